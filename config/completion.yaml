@@ -1,0 +1,28 @@
+# Every parameter of completion_node, at its default. Copy this file and pass it as params_file.
+/**/completion:
+  ros__parameters:
+    # These four are read when the node is configured. The rest can change at any time.
+    model: default     # a shipped model's name, or a path to one from `pointsea train`
+    device: auto       # auto, cpu, cuda or cuda:N
+    threads: 0         # CPU threads; 0 is one for each core, up to 4
+    autostart: true    # false leaves configuring and activating to a lifecycle manager
+
+    # The field that tells objects apart. Empty takes the first of instance, instance_id,
+    # object_id, cluster_id and label. A cloud with none of them is one object.
+    instance_field: ""
+    # Negative ids are always background. So is 0, except in cluster_id, unless you list your own.
+    # background_ids: [0, 1]
+
+    # A field with each point's class. Each object gets its commonest, and that class's name.
+    class_field: ""
+    # class_names: [unknown, mug, bottle]
+
+    # Where the sensor is. Empty takes the cloud's own frame, unless that is map, odom, base_link
+    # or the like: then it takes tf's sensor if there is just one, and otherwise does without.
+    sensor_frame: ""
+    # A frame whose z axis is up. Empty takes odom, map, world, base_footprint or base_link if tf
+    # has one, and otherwise does without.
+    gravity_frame: ""
+    tf_timeout: 0.2    # seconds to wait for tf that is late, before doing without
+
+    gather_time: 0.02  # seconds that a one-object cloud waits for more with the same stamp

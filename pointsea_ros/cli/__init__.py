@@ -1,0 +1,25 @@
+"""The `pointsea` command. Each subcommand imports torch only once it runs, so that help is quick."""
+
+import sys
+
+import typer
+
+from pointsea_ros.cli.complete import complete
+from pointsea_ros.cli.train import train
+
+app = typer.Typer(
+    help="Complete partial point clouds with PointSea.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(complete)
+app.command()(train)
+
+
+def main() -> None:
+    try:
+        app()
+    except (OSError, ValueError) as error:
+        sys.exit(f"error: {error}")

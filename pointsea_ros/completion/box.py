@@ -1,0 +1,29 @@
+"""Fits an oriented box to a cloud."""
+
+import numpy as np
+
+from pointsea_ros.arrays import Array
+from pointsea_ros.completion.axes import dominant_axes
+from pointsea_ros.completion.result import Box
+
+_POINTS_FOR_AXES = 512
+_POINTS_PER_OUTLIER = 500
+
+
+def fit_box(points: Array, up: Array | None) -> Box:
+    """Along the cloud's flat faces, leaving out the outermost 0.2% of points on each side."""
+    if not len(points):
+        return Box(
+            np.zeros(3, points.dtype), np.eye(3, dtype=points.dtype), np.zeros(3, points.dtype)
+        )
+    origin = points[0].astype(float)
+    offsets = points - origin
+    # An odd stride, since a network's points come in regular groups of a power of two.
+    axes = dominant_axes(offsets[:: len(points) // _POINTS_FOR_AXES | 1], up)
+    along, trimmed = np.sort(axes @ offsets.T), len(points) // _POINTS_PER_OUTLIER
+    low, high = along[:, trimmed], along[:, -1 - trimmed]
+    size = high - low
+    order = np.argsort(-size) if up is None else [*np.argsort(-size[:2]), 2]
+    x, _, z = axes[order]
+    parts = origin + (low + high) / 2 @ axes, np.stack([x, np.cross(z, x), z], 1), size[order]
+    return Box(*(part.astype(points.dtype) for part in parts))

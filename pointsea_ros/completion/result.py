@@ -1,0 +1,59 @@
+"""What completing an object gives."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from pointsea_ros.arrays import Array
+
+
+class Status(str, Enum):
+    """Every status but the first two means that the object came back as its own valid points."""
+
+    COMPLETED = "completed"
+    UNFAMILIAR = "unfamiliar"  # completed, but the model trusts little of what it added
+    TOO_FEW_POINTS = "too_few_points"
+    FLAT = "flat"
+    TOO_SMALL = "too_small"
+    TOO_LARGE = "too_large"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+_REASONS = {
+    Status.TOO_FEW_POINTS: "too little to tell a shape from",
+    Status.FLAT: "a table top, a wall or a line",
+    Status.TOO_SMALL: "a speck, or not in metres",
+    Status.TOO_LARGE: "a whole scene, or in millimetres rather than metres",
+}
+
+
+@dataclass(frozen=True)
+class Box:
+    """An oriented box. Its z axis is up, where up is known, and x is the longer other side."""
+
+    center: Array  # (3,)
+    rotation: Array  # (3, 3), whose columns are the box's axes
+    size: Array  # (3,), the whole length along each axis
+
+
+@dataclass(frozen=True)
+class CompletedObject:
+    points: Array  # (M, 3)
+    normals: Array  # (M, 3) outward, of length one; zero if the object was not completed
+    confidence: Array  # (M,) the chance of lying within 2% of the object's size of its surface
+    observed: Array  # (M,) bool: one of the input's own points
+    box: Box
+    status: Status
+
+    @property
+    def score(self) -> float:
+        """The mean confidence of the predicted points, and 0 where there are none."""
+        predicted = self.confidence[~self.observed]
+        return float(predicted.mean()) if len(predicted) else 0.0
+
+    def __str__(self) -> str:
+        size = " x ".join(f"{side:.3g}" for side in self.box.size)
+        if reason := _REASONS.get(self.status):
+            return f"{self.status} ({reason}), {size} m, unchanged"
+        return f"{self.status}, {size} m, {len(self.points):,} points, confidence {self.score:.2f}"

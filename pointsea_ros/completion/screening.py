@@ -1,0 +1,61 @@
+"""Decides which points are measurements, and which segments are objects."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pointsea_ros.arrays import Array, is_measured
+from pointsea_ros.completion.frame import Observation
+from pointsea_ros.completion.result import Status
+
+FEWEST_POINTS = 16
+SMALLEST_METRES, LARGEST_METRES = 0.005, 25.0
+# A plane smaller than this is more likely one face of a box than a table or a wall.
+_LARGEST_FACE_METRES = 0.5
+_FLATNESS = 0.03
+_LONGEST_RANGE_METRES = 500.0
+
+
+def valid_points(points: ArrayLike) -> Array:
+    """(N, 3) in the caller's float type, without misses."""
+    cloud = np.asarray(points)
+    if cloud.shape == (0,):
+        cloud = cloud.reshape(0, 3)
+    if cloud.ndim != 2 or cloud.shape[1] != 3 or cloud.dtype.kind not in "fiu":
+        raise ValueError(f"points must be (N, 3) numbers, not {cloud.shape} {cloud.dtype}")
+    if cloud.dtype.kind != "f":
+        cloud = cloud.astype(float)
+    measured = is_measured(cloud)
+    return cloud if measured.all() else cloud[measured]
+
+
+def distinct(points: Array) -> Array:
+    """Without the repeats that loaders pad with. Points that share a projection are repeats."""
+    keys = (points - points[:1]) @ np.array([1.0, np.pi, np.e**0.5])
+    if np.diff(np.sort(keys)).all():
+        return points
+    return points[np.unique(keys, return_index=True)[1]]
+
+
+def usable_sensor(points: Array, sensor: Array | None) -> Array | None:
+    """None for a position amid the object or out of any range, as a frame's origin often is."""
+    if sensor is None:
+        return None
+    offsets = points[:: len(points) // 1024 + 1] - sensor
+    distance = np.linalg.norm(offsets.mean(0))
+    # Nothing that a sensor sees at once reaches round behind it.
+    surrounded = (offsets @ offsets.mean(0) <= 0).mean() > 0.05
+    return None if surrounded or distance > _LONGEST_RANGE_METRES else sensor
+
+
+def screen(seen: Observation) -> Status:
+    """COMPLETED for a segment that the network should be given."""
+    size = 2 * seen.frame.scale
+    if size < SMALLEST_METRES:
+        return Status.TOO_SMALL
+    if size > LARGEST_METRES:
+        return Status.TOO_LARGE
+    centred = seen.points - seen.points.mean(0)
+    spread = np.sort(np.abs(centred @ np.linalg.eigh(centred.T @ centred)[1]), axis=0)
+    thickness, width, length = spread[len(spread) * 96 // 100]
+    is_plane = size > _LARGEST_FACE_METRES and thickness < 2 * _FLATNESS * width
+    return Status.FLAT if is_plane or width < 1e-3 * length else Status.COMPLETED

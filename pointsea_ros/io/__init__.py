@@ -1,0 +1,1 @@
+"""Cloud files, PointCloud2 bytes and transforms. Nothing here imports ROS."""

@@ -1,0 +1,64 @@
+"""Layers that SVFNet and the SDGs share. Features are (batch, points, channels)."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def mlp(*widths: int, activation: type[nn.Module] = nn.GELU) -> nn.Sequential:
+    """Linear layers with an activation between them, and none after the last."""
+    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), activation())]
+    return nn.Sequential(*layers[:-1])
+
+
+class JoinedLinear(nn.Module):
+    """A linear layer over each point's features joined with one feature of the whole cloud.
+
+    The cloud's part is the same for every point, so it is computed once and added as a bias.
+    """
+
+    def __init__(self, point_width: int, cloud_width: int, width: int) -> None:
+        super().__init__()
+        self.point = nn.Linear(point_width, width, bias=False)
+        self.cloud = nn.Linear(cloud_width, width)
+
+    def forward(self, points: Tensor, cloud: Tensor) -> Tensor:
+        return self.point(points) + self.cloud(cloud)[:, None]
+
+
+class Attention(nn.Module):
+    """A transformer block: self-attention, or cross-attention to a `memory` of the same width."""
+
+    def __init__(self, width: int, heads: int, feedforward_width: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.attention_norm = nn.LayerNorm(width)
+        self.query = nn.Linear(width, width)
+        self.key = nn.Linear(width, width)
+        self.value = nn.Linear(width, width)
+        self.output = nn.Linear(width, width)
+        self.feedforward_norm = nn.LayerNorm(width)
+        self.feedforward = mlp(width, feedforward_width, width)
+
+    def forward(
+        self, features: Tensor, memory: Tensor | None = None, position: Tensor | None = None
+    ) -> Tensor:
+        """`position` is added to the projected queries and keys, as h is in equation 1."""
+        normed = self.attention_norm(features)
+        source = normed if memory is None else self.attention_norm(memory)
+        query, key = self.query(normed), self.key(source)
+        if position is not None:
+            query, key = query + position.to(query.dtype), key + position.to(key.dtype)
+        features = features + self.output(self._attend(query, key, self.value(source)))
+        return features + self.feedforward(self.feedforward_norm(features))
+
+    def _attend(self, *projections: Tensor) -> Tensor:
+        query, key, value = (p.unflatten(2, (self.heads, -1)).transpose(1, 2) for p in projections)
+        if self.training and query.is_cpu:
+            # The fused kernel's backward pass is the slower one on a CPU.
+            mixed = torch.softmax(query * query.shape[-1] ** -0.5 @ key.mT, -1) @ value
+        else:
+            mixed = functional.scaled_dot_product_attention(query, key, value)
+        return mixed.transpose(1, 2).flatten(2)

@@ -1,0 +1,1 @@
+"""The rclpy nodes: messages in, one call into `pipeline`, messages out."""

@@ -1,0 +1,59 @@
+"""Subscriptions: one that follows its publishers' QoS, and tf."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from tf2_msgs.msg import TFMessage
+
+from pointsea_ros.io.transforms import TransformTree
+
+# Deep enough for a burst of one cloud per object: the node, not DDS, chooses what to drop.
+_DEPTH = 100
+
+
+class MatchedSubscription:
+    """Reliable, unless a publisher is not.
+
+    A reliable subscriber hears nothing from a best-effort driver, and a best-effort one loses
+    most clouds of over a megabyte. Call `match` regularly.
+    """
+
+    def __init__(self, node: Node, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
+        self.topic = node.resolve_topic_name(topic)
+        self._node = node
+        self._subscribe = lambda qos: node.create_subscription(kind, topic, callback, qos)
+        self._qos = QoSProfile(depth=_DEPTH)
+        self._subscription = self._subscribe(self._qos)
+
+    def match(self) -> None:
+        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.topic)]
+        qos = QoSProfile(depth=_DEPTH)
+        if any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers):
+            qos.reliability = ReliabilityPolicy.BEST_EFFORT
+        if all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        if offers and qos != self._qos:
+            self.close()
+            self._qos, self._subscription = qos, self._subscribe(qos)
+
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
+
+
+def listen_to_tf(node: Node) -> TransformTree:
+    tree = TransformTree()
+
+    def receiver(static: bool) -> Callable[[TFMessage], None]:
+        def receive(message: TFMessage) -> None:
+            for transform in message.transforms:
+                tree.add(transform, static)
+
+        return receive
+
+    latched = QoSProfile(depth=_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    any_publisher = QoSProfile(depth=_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
+    node.create_subscription(TFMessage, "/tf_static", receiver(static=True), latched)
+    node.create_subscription(TFMessage, "/tf", receiver(static=False), any_publisher)
+    return tree

@@ -1,0 +1,63 @@
+"""A node's parameters as a frozen dataclass: declared, checked and kept current from its fields."""
+
+from dataclasses import Field, field, fields, replace
+from typing import Any, Generic, TypeVar, get_args
+
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+Settings = TypeVar("Settings")
+
+
+def parameter(
+    default: Any, description: str, limits: tuple[float, float] | None = None, live: bool = True
+) -> Any:
+    """A settings field. One that is not `live` is read when the node is configured."""
+    return field(default=default, metadata={"about": description, "limits": limits, "live": live})
+
+
+class Parameters(Generic[Settings]):
+    def __init__(self, node: Node, defaults: Settings) -> None:
+        self.current = defaults
+        self.configured = False
+        self._fields = {entry.name: entry for entry in fields(defaults)}  # type: ignore[arg-type]
+        node.add_on_set_parameters_callback(self._update)
+        for name, entry in self._fields.items():
+            limits = entry.metadata["limits"]
+            descriptor = ParameterDescriptor(
+                description=entry.metadata["about"],
+                additional_constraints=f"from {limits[0]} to {limits[1]}" if limits else "",
+                # rclpy cannot type an empty list, and would refuse `1` for `1.0`. We check types.
+                dynamic_typing=True,
+            )
+            node.declare_parameter(name, None if entry.default == () else entry.default, descriptor)
+
+    def _update(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            ours = [given for given in parameters if given.name in self._fields]
+            changes = {p.name: self._checked(self._fields[p.name], p.value) for p in ours}
+        except ValueError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self.current = replace(self.current, **changes)  # type: ignore[type-var]
+        return SetParametersResult(successful=True)
+
+    def _checked(self, entry: Field[Any], value: Any) -> Any:
+        name, limits = entry.name, entry.metadata["limits"]
+        if item_types := get_args(entry.type):
+            value = () if value is None else tuple(value) if _is_list(value) else (value,)
+            if any(type(item) is not item_types[0] for item in value):
+                raise ValueError(f"{name} must be a list of {item_types[0].__name__}, not {value}")
+        elif entry.type is float and type(value) is int:
+            value = float(value)
+        elif type(value) is not entry.type:
+            raise ValueError(f"{name} must be a {type(entry.default).__name__}, not {value!r}")
+        if limits and not limits[0] <= value <= limits[1]:
+            raise ValueError(f"{name} must be from {limits[0]} to {limits[1]}, not {value}")
+        if self.configured and not entry.metadata["live"] and value != getattr(self.current, name):
+            raise ValueError(f"{name} can change only while the node is unconfigured")
+        return value
+
+
+def _is_list(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str)

@@ -1,0 +1,30 @@
+"""The search operators in plain torch: they run on any device, and define what the kernels do."""
+
+import torch
+from torch import Tensor
+
+# Bounds the distance matrix, which would be 1 GB a cloud at the paper's 16,384 points.
+_PAIRS_AT_ONCE = 1 << 26
+
+
+def farthest_points(points: Tensor, count: int) -> Tensor:
+    """(B, N, 3) -> (B, count) indices, starting from point 0."""
+    chosen = points.new_zeros((len(points), count), dtype=torch.long)
+    gap = torch.full_like(points[..., 0], torch.inf)
+    for step in range(1, count):
+        last = points.take_along_dim(chosen[:, step - 1, None, None], dim=1)
+        gap = torch.minimum(gap, (points - last).square().sum(-1))
+        chosen[:, step] = gap.argmax(1)
+    return chosen
+
+
+def neighbours(queries: Tensor, points: Tensor, count: int) -> Tensor:
+    """(B, Q, C), (B, N, C) -> (B, Q, count) indices into `points`, nearest first."""
+    rows = max(1, _PAIRS_AT_ONCE // (points.shape[0] * points.shape[1]))
+    # In three dimensions the matrix-product form saves little and blurs small distances.
+    mode = "donot_use_mm_for_euclid_dist" if points.shape[-1] == 3 else "use_mm_for_euclid_dist"
+    with torch.autocast(points.device.type, enabled=False):
+        distances = (
+            torch.cdist(part, points, compute_mode=mode) for part in queries.split(rows, 1)
+        )
+        return torch.cat([part.topk(count, largest=False).indices for part in distances], 1)

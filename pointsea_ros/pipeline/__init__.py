@@ -1,0 +1,1 @@
+"""What happens to one message, without ROS: decode, locate, split, complete, encode."""

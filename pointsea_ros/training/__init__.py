@@ -1,0 +1,1 @@
+"""Scan simulation, data sets, losses and the training loop."""

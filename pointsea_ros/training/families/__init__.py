@@ -1,0 +1,35 @@
+"""Generated meshes with real dimensions, for the everyday shapes that mesh libraries are short of."""
+
+import numpy as np
+
+from pointsea_ros.training.families import furniture, handheld, street
+from pointsea_ros.training.meshes import Mesh
+
+# Each family, and its share of the generated meshes.
+FAMILIES = {
+    handheld.carton: 7,
+    handheld.can: 4,
+    handheld.bottle: 6,
+    handheld.bowl: 4,
+    handheld.mug: 3,
+    handheld.fruit: 5,
+    handheld.banana: 1,
+    handheld.hand_tool: 6,
+    handheld.power_tool: 2,
+    handheld.toy: 5,
+    furniture.table: 7,
+    furniture.chair: 7,
+    furniture.sofa: 3,
+    furniture.cabinet: 7,
+    furniture.bed: 2,
+    street.car: 12,
+    street.truck: 2,
+    street.pedestrian: 3,
+    street.cyclist: 2,
+}
+
+
+def generate_meshes(count: int, seed: int) -> list[Mesh]:
+    rng = np.random.default_rng(seed)
+    families, shares = list(FAMILIES), np.array(list(FAMILIES.values()))
+    return [families[i](rng) for i in rng.choice(len(families), count, p=shares / shares.sum())]
