@@ -11,4 +11,4 @@ fi
 # The checkout comes before its installed copy, so that an edit needs no build.
 export PYTHONPATH="$_root${PYTHONPATH:+:$PYTHONPATH}"
 export PATH="$_root/scripts:$PATH"
-unset _root
+unset _root COLCON_CURRENT_PREFIX

@@ -1,10 +1,11 @@
-"""The `pointsea` command. Each subcommand imports torch only once it runs, so that help is quick."""
+"""The `pointsea` command. Subcommands import torch only once they run, so that help is quick."""
 
 import sys
 
 import typer
 
 from pointsea_ros.cli.complete import complete
+from pointsea_ros.cli.evaluate import evaluate
 from pointsea_ros.cli.train import train
 
 app = typer.Typer(
@@ -16,6 +17,7 @@ app = typer.Typer(
 )
 app.command()(complete)
 app.command()(train)
+app.command("eval")(evaluate)
 
 
 def main() -> None:

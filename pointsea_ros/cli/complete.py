@@ -51,7 +51,8 @@ def complete(
 
     def complete_file(path: Path, target: Path) -> None:
         cloud = read_cloud(path)
-        if not (segments := splitter.split(cloud)):
+        segmented = splitter.split(cloud)
+        if not segmented.segments:
             raise ValueError(f"{path}: {splitter.why_empty(cloud)}")
         position = np.array(sensor) if sensor else cloud.viewpoint
         vertical = up or ((0, 0, 1) if path.suffix.lower() == ".bin" else None)
@@ -59,11 +60,11 @@ def complete(
             sensor=None if no_sensor else np.zeros(3) if position is None else position,
             up=None if vertical is None else np.array(vertical),
         )
-        detections = complete_segments(completer, segments, placement)
+        detections = complete_segments(completer, segmented, placement)
         joined = joined_cloud(detections)
         write_cloud(target, Cloud(joined.points, joined.fields, position))
         echo(f"{path} -> {target}")
-        for segment, detection in zip(segments, detections, strict=True):
+        for segment, detection in zip(segmented.segments, detections, strict=True):
             echo(f"  {detection.id}: {len(segment.points):,} points in; {detection.completed}")
 
     failed = False

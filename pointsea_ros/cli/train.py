@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from pointsea_ros.cli.options import Device, Threads
+from pointsea_ros.cli.options import Device, Threads, data_folder, use_threads
 from pointsea_ros.training.recipe import Recipe
 
 # What may differ between the sittings of one run.
@@ -43,15 +43,13 @@ def train(
     ] = None,
 ) -> None:
     """Train a model on simulated scans of meshes."""
-    import torch
-
     from pointsea_ros.models import choose_device
     from pointsea_ros.training import loop
     from pointsea_ros.training.learner import Learner
 
-    torch.set_num_threads(threads or torch.get_num_threads())
+    use_threads(threads)
     target, checkpoint = choose_device(device), output / loop.CHECKPOINT_NAME
-    meshes = meshes or Path(os.environ.get("POINTSEA_DATA", "../shared"), "meshes")
+    meshes = meshes or data_folder() / "meshes"
     values = context.params | {"meshes": str(meshes.resolve())}
     given = {
         name: value

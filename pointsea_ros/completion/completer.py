@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
 from pointsea_ros.arrays import Array, unit
+from pointsea_ros.completion.background import Plane, below, find_support, seen_through
 from pointsea_ros.completion.box import fit_box
-from pointsea_ros.completion.frame import CONTEXT_SIZE, Frame, Observation, observe, spread_sample
+from pointsea_ros.completion.frame import CONTEXT_SIZE, Observation, observe, spread_sample
 from pointsea_ros.completion.result import CompletedObject, Status
 from pointsea_ros.completion.screening import (
-    FEWEST_POINTS,
     distinct,
     screen,
     usable_sensor,
@@ -22,7 +23,18 @@ from pointsea_ros.completion.surface import Surface, merge
 from pointsea_ros.models import choose_device, has_bfloat16, load
 
 _BATCH_SIZE = 64
+_MOST_BACKGROUND_POINTS = 50_000
 _UNFAMILIAR_SCORE = 0.25
+
+
+class _Scan(NamedTuple):
+    """An object on its way to the network, in the caller's frame."""
+
+    points: Array
+    sensor: Array | None
+    up: Array | None
+    support: Plane | None
+    seen: Observation
 
 
 class Completer:
@@ -36,43 +48,55 @@ class Completer:
             raise ValueError(f"{model} was not trained on scans, so it cannot complete one")
 
     def complete(
-        self, points: ArrayLike, sensor: ArrayLike | None = (0, 0, 0), up: ArrayLike | None = None
+        self,
+        points: ArrayLike,
+        sensor: ArrayLike | None = (0, 0, 0),
+        up: ArrayLike | None = None,
+        background: ArrayLike | None = None,
     ) -> CompletedObject:
         """Complete one object, given as (N, 3) points in metres, in any frame.
 
-        `sensor` is a position and `up` a direction in that frame; None means unknown. The result
-        is in the same frame and float type.
+        `sensor` is a position and `up` a direction in that frame; None means unknown. `background`
+        is the rest of the scan: it shows where space is free, and what the object stands on.
+        The result is in the same frame and float type.
         """
-        return self.complete_many([points], sensor, up)[0]
+        return self.complete_many([points], sensor, up, background)[0]
 
     def complete_many(
         self,
         clouds: Iterable[ArrayLike],
         sensor: ArrayLike | None = (0, 0, 0),
         up: ArrayLike | None = None,
+        background: ArrayLike | None = None,
     ) -> list[CompletedObject]:
-        """Complete objects in one batch. `sensor` and `up` serve all, or are lists with one each."""
+        """Complete objects in one batch. `sensor` and `up` serve all, or list one for each."""
         objects = [valid_points(cloud) for cloud in clouds]
         sensors = _one_each("sensor", sensor, len(objects))
         ups = [_direction(vector) for vector in _one_each("up", up, len(objects))]
+        scene = valid_points([] if background is None else background)
+        scene = scene[:: len(scene) // _MOST_BACKGROUND_POINTS + 1].astype(float)
 
         results: dict[int, CompletedObject] = {}
-        waiting: dict[int, tuple[Array, Observation]] = {}
+        scans: dict[int, _Scan] = {}
         for index, points in enumerate(objects):
-            measured, status = distinct(points.astype(float)), Status.TOO_FEW_POINTS
-            if len(measured) >= FEWEST_POINTS:
-                position = usable_sensor(measured, sensors[index])
-                seen = observe(measured, position, ups[index], self.network.config.input_points)
-                status = screen(seen)
-            if status is Status.COMPLETED:
-                waiting[index] = measured, seen
+            measured = distinct(points.astype(float))
+            measured = measured[spread_sample(measured, self.network.config.output_points)]
+            if (status := screen(measured)) is Status.COMPLETED:
+                scans[index] = self._scan(measured, sensors[index], ups[index], scene)
             else:
                 results[index] = unchanged(points, ups[index], status)
 
-        surfaces = self._predict([seen for _, seen in waiting.values()])
-        for (index, (measured, seen)), surface in zip(waiting.items(), surfaces, strict=True):
-            results[index] = _whole(measured, surface, seen.frame, ups[index], objects[index].dtype)
+        surfaces = self._predict([scan.seen for scan in scans.values()])
+        for (index, scan), surface in zip(scans.items(), surfaces, strict=True):
+            results[index] = _whole(scan, surface, scene, objects[index].dtype)
         return [results[index] for index in range(len(objects))]
+
+    def _scan(self, points: Array, sensor: Array | None, up: Array | None, scene: Array) -> _Scan:
+        sensor, support = usable_sensor(points, sensor), find_support(points, scene, up)
+        if up is None and support:
+            up = support.normal
+        seen = observe(points, sensor, up, self.network.config.input_points)
+        return _Scan(points, sensor, up, support, seen)
 
     @torch.inference_mode()
     def _predict(self, observations: Sequence[Observation]) -> list[Surface]:
@@ -91,19 +115,25 @@ class Completer:
         return surfaces
 
 
-def _whole(
-    measured: Array, predicted: Surface, frame: Frame, up: Array | None, dtype: np.dtype
-) -> CompletedObject:
-    measured = measured[spread_sample(measured, len(predicted.points))]
-    rows, normals, added = merge(frame.to_model(measured), predicted)
-    points = np.concatenate([measured[rows], frame.from_model(added.points)]).astype(dtype)
+def _whole(scan: _Scan, predicted: Surface, scene: Array, dtype: np.dtype) -> CompletedObject:
+    frame = scan.seen.frame
+    guessed = frame.from_model(predicted.points)
+    size = frame.scale * float(np.ptp(predicted.points[::7], axis=0).max())
+    impossible = np.zeros(len(guessed), bool)
+    if scan.sensor is not None:
+        impossible |= seen_through(guessed, np.concatenate([scan.points, scene]), scan.sensor, size)
+    if scan.support:
+        impossible |= below(guessed, scan.support, size)
+
+    rows, normals, added = merge(frame.to_model(scan.points), predicted, impossible)
+    points = np.concatenate([scan.points[rows], frame.from_model(added.points)]).astype(dtype)
     familiar = predicted.confidence.mean() >= _UNFAMILIAR_SCORE
     return CompletedObject(
         points=points,
         normals=(np.concatenate([normals, added.normals]) @ frame.axes).astype(dtype),
         confidence=np.concatenate([np.ones(len(rows)), added.confidence]).astype(dtype),
         observed=np.arange(len(points)) < len(rows),
-        box=fit_box(points, up),
+        box=fit_box(points, scan.up),
         status=Status.COMPLETED if familiar else Status.UNFAMILIAR,
     )
 

@@ -1,17 +1,19 @@
 """Decides which points are measurements, and which segments are objects."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pointsea_ros.arrays import Array, is_measured
-from pointsea_ros.completion.frame import Observation
+from pointsea_ros.completion.frame import spread_sample
 from pointsea_ros.completion.result import Status
 
 FEWEST_POINTS = 16
 SMALLEST_METRES, LARGEST_METRES = 0.005, 25.0
 # A plane smaller than this is more likely one face of a box than a table or a wall.
 _LARGEST_FACE_METRES = 0.5
-_FLATNESS = 0.03
+_FLATNESS = 0.05
 _LONGEST_RANGE_METRES = 500.0
 
 
@@ -47,15 +49,31 @@ def usable_sensor(points: Array, sensor: Array | None) -> Array | None:
     return None if surrounded or distance > _LONGEST_RANGE_METRES else sensor
 
 
-def screen(seen: Observation) -> Status:
-    """COMPLETED for a segment that the network should be given."""
-    size = 2 * seen.frame.scale
-    if size < SMALLEST_METRES:
+def screen(points: Array) -> Status:
+    """COMPLETED for a segment that the network should be given. `points` are distinct."""
+    if len(points) < FEWEST_POINTS:
+        return Status.TOO_FEW_POINTS
+    thickness, width, length = Slab.fit(points).half_sizes
+    if 2 * length < SMALLEST_METRES:
         return Status.TOO_SMALL
-    if size > LARGEST_METRES:
+    if 2 * length > LARGEST_METRES:
         return Status.TOO_LARGE
-    centred = seen.points - seen.points.mean(0)
-    spread = np.sort(np.abs(centred @ np.linalg.eigh(centred.T @ centred)[1]), axis=0)
-    thickness, width, length = spread[len(spread) * 96 // 100]
-    is_plane = size > _LARGEST_FACE_METRES and thickness < 2 * _FLATNESS * width
+    is_plane = 2 * length > _LARGEST_FACE_METRES and thickness < _FLATNESS * width
     return Status.FLAT if is_plane or width < 1e-3 * length else Status.COMPLETED
+
+
+class Slab(NamedTuple):
+    """The principal axes of a cloud, thinnest first, and how far most of it reaches along them."""
+
+    centre: Array  # (3,)
+    axes: Array  # (3, 3) rows
+    half_sizes: Array  # (3,)
+
+    @classmethod
+    def fit(cls, points: Array) -> "Slab":
+        sample = points[spread_sample(points, 512)].astype(float)
+        inner = sample[len(sample) // 25 :]  # the sample starts with its outermost points
+        centre = inner.mean(0)
+        axes = np.linalg.eigh((inner - centre).T @ (inner - centre))[1].T
+        reach = np.sort(np.abs(axes @ (sample - centre).T))[:, len(sample) * 96 // 100]
+        return cls(centre, axes, reach)

@@ -20,8 +20,8 @@ class Surface(NamedTuple):
         return Surface(*(field[rows] for field in self))
 
 
-def merge(measured: Array, predicted: Surface) -> tuple[Array, Array, Surface]:
-    """Measured points take the place of as many predicted ones: those that lie nearest to them.
+def merge(measured: Array, predicted: Surface, impossible: Array) -> tuple[Array, Array, Surface]:
+    """Measured points take the place of as many predicted ones: the `impossible`, then the nearest.
 
     Returns the rows of `measured` that stay, their normals, and the prediction that stays.
     """
@@ -29,7 +29,7 @@ def merge(measured: Array, predicted: Surface) -> tuple[Array, Array, Surface]:
     rows = _thinned(measured, 0.8 * spacing)
     off_surface, partners = _gaps(measured[rows], predicted.points, 1)
 
-    # Away from the predicted surface a point is either a stray, or a detail that the network missed.
+    # Off the predicted surface, a point is a stray or a detail that the network missed.
     doubtful = np.flatnonzero(off_surface > 1.5 * spacing)
     company = _gaps(measured[rows[doubtful]], measured, min(5, len(measured)))[0]
     usual = np.median(
@@ -38,11 +38,12 @@ def merge(measured: Array, predicted: Surface) -> tuple[Array, Array, Surface]:
     strays = doubtful[company > 2 * usual]
     rows, partners = np.delete(rows, strays), np.delete(partners, strays)
     if not len(rows):
-        return rows, predicted.normals[partners], predicted
+        return rows, predicted.normals[partners], predicted.take(~impossible)
 
     off_measured, _ = _gaps(predicted.points, measured[rows], 1)
+    off_measured[impossible] = 0
     replaced = np.argsort(off_measured)[: len(rows)]
-    stays = np.ones(len(off_measured), bool)
+    stays = ~impossible
     stays[replaced[off_measured[replaced] < 2 * spacing]] = False
     return rows, predicted.normals[partners], predicted.take(stays)
 

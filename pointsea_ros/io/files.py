@@ -57,7 +57,8 @@ def _write_npy(path: Path, cloud: Cloud) -> None:
 
 def _read_kitti(path: Path) -> Cloud:
     layout = np.dtype([(name, "<f4") for name in ("x", "y", "z", "intensity")])
-    if path.stat().st_size % layout.itemsize:
+    size = path.stat().st_size
+    if not size or size % layout.itemsize:
         raise ValueError("it is truncated, or not KITTI's four float32 values for each point")
     return Cloud.from_records(np.fromfile(path, layout))
 

@@ -29,7 +29,7 @@ from pointsea_ros.nodes.parameters import Parameters, parameter
 from pointsea_ros.pipeline.inbox import Frame, Inbox
 from pointsea_ros.pipeline.locate import Locator, Placement
 from pointsea_ros.pipeline.objects import Detection, complete_segments, joined_cloud
-from pointsea_ros.pipeline.split import Segment, Splitter
+from pointsea_ros.pipeline.split import Segmented, Splitter
 from pointsea_ros.srv import Complete
 
 _TF_POLL_SECONDS = 0.005
@@ -146,40 +146,39 @@ class CompletionNode(LifecycleNode):
 
     def _complete_frame(self, frame: Frame, clouds: list[PointCloud2]) -> None:
         """Publish all of the frame so far, so that the last message with a stamp is whole."""
-        header, segments, accepted = clouds[0].header, [], 0
+        header, parts = clouds[0].header, []
         for cloud in clouds:
             try:
-                found = self._split(cloud)
+                parts.append(self._split(cloud))
             except ValueError as error:
                 self._health.refused(str(error))
-                continue
-            accepted += 1
-            segments += [segment for segment in found if frame.is_new(header.frame_id, segment)]
-        if not accepted:
+        if not parts:
             return
+        segments = [s for part in parts for s in part.segments if frame.is_new(header.frame_id, s)]
+        segmented = Segmented(segments, np.concatenate([part.background for part in parts]))
         try:
             earlier = frame.detections.get(header.frame_id, [])
-            detections = self._complete(header, segments, earlier, frame.opened)
+            detections = self._complete(header, segmented, earlier, frame.opened)
             frame.detections[header.frame_id] = detections
             self._publish(header, detections)
         except Exception as error:  # one frame must never stop the node
             self.get_logger().error(traceback.format_exc())
-            self._health.refused(repr(error), accepted)
+            self._health.refused(repr(error), len(parts))
         else:
-            self._health.completed(accepted, since=frame.opened)
+            self._health.completed(len(parts), since=frame.opened)
 
-    def _split(self, message: PointCloud2) -> list[Segment]:
+    def _split(self, message: PointCloud2) -> Segmented:
         cloud, splitter = decode(message), self.settings.current.splitter
-        segments = splitter.split(cloud)
-        if not segments:
+        segmented = splitter.split(cloud)
+        if not segmented.segments:
             self._health.warn(splitter.why_empty(cloud))
-        return segments
+        return segmented
 
     def _complete(
-        self, header: Header, segments: list[Segment], earlier: list[Detection], arrived: float
+        self, header: Header, segmented: Segmented, earlier: list[Detection], arrived: float
     ) -> list[Detection]:
         assert self._completer
-        return complete_segments(self._completer, segments, self._locate(header, arrived), earlier)
+        return complete_segments(self._completer, segmented, self._locate(header, arrived), earlier)
 
     def _locate(self, header: Header, arrived: float) -> Placement:
         settings = self.settings.current

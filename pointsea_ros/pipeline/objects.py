@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 
 from pointsea_ros.arrays import Array
 from pointsea_ros.completion import CompletedObject, Completer, Status
 from pointsea_ros.completion.completer import unchanged
+from pointsea_ros.completion.screening import Slab, screen
 from pointsea_ros.io.cloud import Cloud, narrowed, pack_rgb
 from pointsea_ros.picture import BACKGROUND_COLOUR, OBSERVED_COLOUR, PREDICTED_COLOUR
 from pointsea_ros.pipeline.locate import Placement
-from pointsea_ros.pipeline.split import Segment
+from pointsea_ros.pipeline.split import Segment, Segmented
 
 _PALETTE = pack_rgb(np.array([PREDICTED_COLOUR, OBSERVED_COLOUR, BACKGROUND_COLOUR]))
 
@@ -29,16 +30,21 @@ class Detection:
 
 def complete_segments(
     completer: Completer,
-    segments: Sequence[Segment],
+    segmented: Segmented,
     placement: Placement,
     earlier: Sequence[Detection] = (),
 ) -> list[Detection]:
-    """One batch. A segment keeps its id, unless it has none or an earlier one of the frame has it."""
-    results = completer.complete_many([s.points for s in segments], placement.sensor, placement.up)
-    planes = [result.points for result in results if result.status is Status.FLAT]
-    for plane in planes:
-        for index in _pieces_of(plane, segments):
-            results[index] = unchanged(segments[index].points, placement.up, Status.FLAT)
+    """One batch. A segment keeps its id, unless it has none or the frame already has that id."""
+    segments = segmented.segments
+    flat = _planes_and_their_pieces(segments)
+    planes = [s.points for s, is_flat in zip(segments, flat, strict=True) if is_flat]
+    objects = [s.points for s, is_flat in zip(segments, flat, strict=True) if not is_flat]
+    background = np.concatenate([segmented.background, *planes])
+    completed = iter(completer.complete_many(objects, placement.sensor, placement.up, background))
+    results = [
+        unchanged(segment.points, placement.up, Status.FLAT) if is_flat else next(completed)
+        for segment, is_flat in zip(segments, flat, strict=True)
+    ]
 
     detections = list(earlier)
     taken = {detection.id for detection in earlier}
@@ -51,20 +57,19 @@ def complete_segments(
     return detections
 
 
-def _pieces_of(plane: Array, segments: Sequence[Segment]) -> list[int]:
-    """Segments that lie in the plane: the bits of a table that show between the things on it."""
-    sample = plane[:: len(plane) // 512 + 1].astype(float)
-    centre = sample.mean(0)
-    normal = np.linalg.eigh(np.cov(sample.T))[1][:, 0]
-
-    def thickness(points: Array) -> float:
-        return float(
-            np.quantile(np.abs((points[:: len(points) // 256 + 1] - centre) @ normal), 0.9)
-        )
-
-    limit = 2 * thickness(plane)
-    small = [(i, s.points) for i, s in enumerate(segments) if len(s.points) < len(plane)]
-    return [index for index, points in small if thickness(points) < limit]
+def _planes_and_their_pieces(segments: Sequence[Segment]) -> list[bool]:
+    """Marks tables and walls, and the bits of them that show between other things."""
+    samples = [s.points[:: len(s.points) // 512 + 1].astype(float) for s in segments]
+    flat = [screen(sample) is Status.FLAT for sample in samples]
+    for plane in [Slab.fit(sample) for sample in compress(samples, flat)]:
+        if plane.half_sizes[1] < 10 * plane.half_sizes[0] + 1e-3:
+            continue  # a line, which lies in any number of planes
+        for index, sample in enumerate(samples):
+            offsets = sample - plane.centre
+            # A depth camera bends a plane by about a hundredth of its length.
+            allowed = 2 * plane.half_sizes[0] + 0.015 * np.linalg.norm(offsets, axis=1)
+            flat[index] |= bool(np.mean(np.abs(offsets @ plane.axes[0]) < allowed) > 0.9)
+    return flat
 
 
 def joined_cloud(detections: Sequence[Detection]) -> Cloud:

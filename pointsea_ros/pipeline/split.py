@@ -1,7 +1,7 @@
 """Splits a cloud into its objects, by an id field."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,6 +23,12 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class Segmented:
+    segments: list[Segment] = field(default_factory=list)  # in order of id
+    background: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))
+
+
+@dataclass(frozen=True)
 class Splitter:
     instance_field: str = ""  # empty: the first of INSTANCE_FIELDS that the cloud has
     background_ids: Sequence[int] = ()  # empty: 0, except in `cluster_id`
@@ -32,21 +38,21 @@ class Splitter:
     def id_field(self, names: Sequence[str]) -> str | None:
         return self.instance_field or next((n for n in INSTANCE_FIELDS if n in names), None)
 
-    def split(self, cloud: Cloud) -> list[Segment]:
-        """The objects in order of id. Negative ids are always background."""
+    def split(self, cloud: Cloud) -> Segmented:
+        """Negative ids are always background."""
         rows = np.flatnonzero(is_measured(cloud.points))
         name = self.id_field(list(cloud.fields))
         if not len(rows):
-            return []
+            return Segmented()
         if name is None:
-            return [self._segment(cloud, None, rows)]
+            return Segmented([self._segment(cloud, None, rows)])
 
         ids = _whole_numbers(cloud, name, rows)
         background = self.background_ids or (() if name == "cluster_id" else (0,))
         wanted = (ids >= 0) & (ids != _NO_ID)
         for unwanted in background:
             wanted &= ids != unwanted
-        rows, ids = rows[wanted], ids[wanted]
+        rest, rows, ids = rows[~wanted], rows[wanted], ids[wanted]
         order = np.argsort(ids, kind="stable")
         rows, ids = rows[order], ids[order]
         starts = np.flatnonzero(np.diff(ids, prepend=-1))
@@ -55,7 +61,10 @@ class Splitter:
                 f"field '{name}' has {len(starts):,} ids; the limit is {MOST_OBJECTS:,}"
             )
         groups = np.split(rows, starts)[1:]
-        return [self._segment(cloud, int(i), g) for i, g in zip(ids[starts], groups, strict=True)]
+        segments = [
+            self._segment(cloud, int(i), g) for i, g in zip(ids[starts], groups, strict=True)
+        ]
+        return Segmented(segments, _take(cloud, rest))
 
     def why_empty(self, cloud: Cloud) -> str:
         if not is_measured(cloud.points).any():
@@ -64,7 +73,7 @@ class Splitter:
         return f"every point's '{name}' is background: see background_ids and instance_field"
 
     def _segment(self, cloud: Cloud, instance: int | None, rows: Array) -> Segment:
-        points = cloud.points.T.take(rows, axis=1).T
+        points = _take(cloud, rows)
         if not self.class_field:
             return Segment(instance, points)
         classes, votes = np.unique(
@@ -73,6 +82,10 @@ class Splitter:
         class_id = int(classes[votes.argmax()].astype(np.int32))
         named = 0 <= class_id < len(self.class_names)
         return Segment(instance, points, class_id, self.class_names[class_id] if named else "")
+
+
+def _take(cloud: Cloud, rows: Array) -> Array:
+    return cloud.points.T.take(rows, axis=1).T  # a cloud's points are column-major
 
 
 def _whole_numbers(cloud: Cloud, name: str, rows: Array) -> Array:

@@ -1,16 +1,17 @@
 """The training loss: PointSea's three-level Chamfer distance, and the surface head's terms."""
 
+import numpy as np
 import torch
+from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.nn import functional
 
 from pointsea_ros.models import Prediction
-from pointsea_ros.ops import chamfer, gather, nearest
+from pointsea_ros.ops import chamfer, gather, nearest, neighbours
+from pointsea_ros.training.evaluation.metrics import TOLERANCE
 
-# A point is right if it lies within this share of the object's longest side of the true surface.
-TOLERANCE = 0.02
-_TRANSPORT_BLUR, _TRANSPORT_ROUNDS = 0.025, 30
-WEIGHTS = {"coarse": 1.0, "fine": 1.0, "evenness": 0.5, "normals": 0.02, "confidence": 0.02}
+_PATCHES = 128
+WEIGHTS = {"coarse": 1.0, "fine": 1.0, "evenness": 0.3, "normals": 0.02, "confidence": 0.02}
 
 
 def losses(
@@ -36,7 +37,7 @@ def losses(
     return {
         "coarse": (coarse / size).mean(),
         "fine": ((error.mean(1) + gap.mean(1)) / 2 / size).mean(),
-        "evenness": (transport(earlier[-1], truth[:, : earlier[-1].shape[1]], size) / size).mean(),
+        "evenness": (unevenness(final, truth) / size).mean(),
         "normals": 1 - agreement.mean(),
         "confidence": functional.binary_cross_entropy_with_logits(
             prediction.confidence_logits[:, some], right
@@ -44,16 +45,17 @@ def losses(
     }
 
 
-def transport(points: Tensor, truth: Tensor, size: Tensor) -> Tensor:
-    """(B, N, 3), (B, N, 3) -> (B,) mean distance under a nearly one-to-one matching (Sinkhorn).
+def unevenness(final: Tensor, truth: Tensor) -> Tensor:
+    """(B, M, 3), (B, N, 3) -> (B,) how far points stray from their share of the true surface.
 
-    Chamfer distance alone crowds points where the shape is certain, and leaves the far side thin.
+    Chamfer distance alone crowds points where the shape is certain, and leaves the far side a thin
+    fog. So patches of `final` are matched one to one with an even sample of the truth, and a
+    point is free only within one spacing of its patch's match.
     """
+    patches, anchors = final.unflatten(1, (_PATCHES, -1)), truth[:, :_PATCHES]
     with torch.no_grad():
-        cost = torch.cdist(points, truth) / (_TRANSPORT_BLUR * size[:, None, None])
-        kernel = (cost.amin(2, keepdim=True) - cost).clamp_(min=-40).exp_()
-        price = torch.ones_like(kernel[:, :1])
-        for _ in range(_TRANSPORT_ROUNDS):
-            price = 1 / ((1 / (price @ kernel.mT)) @ kernel)
-        matches = (kernel * price).argmax(2)
-    return (points - gather(truth, matches)).norm(dim=-1).mean(1)
+        costs = torch.cdist(patches.mean(2), anchors).square().cpu().numpy()
+        matches = torch.tensor(np.array([linear_sum_assignment(cost)[1] for cost in costs]))
+        spacing = (anchors - gather(anchors, neighbours(anchors, anchors, 2)[..., 1])).norm(dim=-1)
+    distances = (patches - gather(anchors, matches.to(final.device))[:, :, None]).norm(dim=-1)
+    return (distances - spacing.mean(1)[:, None, None]).relu().mean((1, 2))

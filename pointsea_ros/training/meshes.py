@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pointsea_ros.arrays import Array
+from pointsea_ros.arrays import Array, unit
 
 MESH_SUFFIXES = {".obj", ".ply", ".stl", ".off", ".glb", ".gltf"}
 _PLAUSIBLE_METRES = (0.005, 30.0)
@@ -29,6 +29,16 @@ class Mesh:
         """Each as long as twice its triangle's area."""
         a, b, c = self.vertices[self.faces[faces].T]
         return np.cross(b - a, c - a)
+
+    def sample(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Random points by area, and their normals, which may face either way."""
+        crosses = self.face_normals()
+        areas = np.linalg.norm(crosses, axis=1)
+        faces = rng.choice(len(areas), count, p=areas / areas.sum())
+        weights = rng.dirichlet((1, 1, 1), count)
+        return np.einsum("nk,nkd->nd", weights, self.vertices[self.faces[faces]]), unit(
+            crosses[faces]
+        )
 
     def moved(self, offset: Array | tuple[float, float, float]) -> "Mesh":
         return replace(self, vertices=self.vertices + offset)

@@ -145,4 +145,4 @@ def _occluded(keep: Array, rng: Generator) -> Array:
         along = -np.abs(along - rng.uniform(-0.5, 0.5))
     elif kind < 0.45:
         along = -np.hypot(x - rng.uniform(-1, 1), y[:, None] - rng.uniform(-0.3, 1))
-    return keep & (along <= np.quantile(along[keep], rng.uniform(0.5, 0.92)))
+    return keep & (along <= np.quantile(along[keep], rng.triangular(0.25, 0.75, 0.95)))

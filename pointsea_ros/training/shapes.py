@@ -8,7 +8,7 @@ import numpy as np
 from rich.progress import track
 from scipy.spatial import ConvexHull
 
-from pointsea_ros.arrays import Array, axes_around, sphere_directions, unit
+from pointsea_ros.arrays import Array, axes_around, sphere_directions
 from pointsea_ros.files import atomic_path
 from pointsea_ros.ops.cpu import farthest_points_of
 from pointsea_ros.training.meshes import Mesh
@@ -45,14 +45,9 @@ def prepare_shapes(meshes: list[Mesh], count: int, cache: Path) -> list[Shape]:
 
 def outer_surface(mesh: Mesh, count: int, rng: np.random.Generator) -> Array:
     """(count, 6) even points from which some ray escapes, with normals on the open side."""
-    crosses = mesh.face_normals()
-    areas = np.linalg.norm(crosses, axis=1)
     found = np.empty((0, 6))
     while len(found) < 1.4 * count:
-        faces = rng.choice(len(areas), 2 * count, p=areas / areas.sum())
-        weights = rng.dirichlet((1, 1, 1), len(faces))
-        points = np.einsum("nk,nkd->nd", weights, mesh.vertices[mesh.faces[faces]])
-        normals = unit(crosses[faces])
+        points, normals = mesh.sample(2 * count, rng)
         escapes, openness = _look_from_all_sides(mesh, points, normals)
         normals[openness < 0] *= -1
         found = np.concatenate([found, np.hstack([points, normals])[escapes]])

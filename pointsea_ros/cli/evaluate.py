@@ -1,0 +1,43 @@
+"""`pointsea eval`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pointsea_ros.cli.options import Device, Model, Threads, data_folder, use_threads
+
+_STANDARD_SETS = ("scans/val.npz", "scans/real_depth.npz", "real/kitti")
+
+
+def evaluate(
+    sets: Annotated[
+        list[Path] | None,
+        Argument(help="Scan sets (.npz) and KITTI object folders. [default: $POINTSEA_DATA's]"),
+    ] = None,
+    model: Model = "default",
+    device: Device = "auto",
+    threads: Threads = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of Markdown.")] = False,
+) -> None:
+    """Score a model beside the baselines, as in its model card."""
+    from pointsea_ros.completion import Completer
+    from pointsea_ros.training.evaluation.scan_sets import score_kitti, score_scans
+
+    use_threads(threads)
+    completer, tables = Completer(model, device), {}
+    for path in sets or [data_folder() / name for name in _STANDARD_SETS]:
+        scores = (score_kitti if path.is_dir() else score_scans)(completer, path)
+        tables |= {f"{path.name}: {title}": table for title, table in scores.items()}
+    print(json.dumps(tables, indent=2) if as_json else "\n\n".join(map(markdown, tables.items())))
+
+
+def markdown(titled: tuple[str, dict[str, dict[str, float]]]) -> str:
+    title, table = titled
+    columns = list(next(iter(table.values())))
+    rows = [[title, *columns], ["---"] * (1 + len(columns))]
+    for name, row in table.items():
+        rows.append([name, *(f"{row[c]:.1f}" if row[c] > 1 else f"{row[c]:.3f}" for c in columns)])
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)

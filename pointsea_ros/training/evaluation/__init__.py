@@ -1,0 +1,1 @@
+"""Scores a model, beside baselines that need no training."""

@@ -1,0 +1,62 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from geometry import chamfer
+
+from pointsea_ros.io.cloud import Cloud
+from pointsea_ros.io.files import read_cloud, write_cloud
+
+
+@pytest.mark.parametrize("suffix", [".pcd", ".ply", ".npy", ".bin", ".xyz", ".csv"])
+def test_a_file_is_completed(pointsea, tmp_path, carton, suffix):
+    points, up, truth = carton
+    write_cloud(source := tmp_path / f"in{suffix}", Cloud(points))
+    status, said = pointsea("complete", source, "-o", tmp_path / f"out{suffix}", "--up", *up)
+    assert (status, "completed" in said) == (0, True)
+    completed = read_cloud(tmp_path / f"out{suffix}").points
+    assert chamfer(completed, truth) < 0.5 * chamfer(points, truth)
+
+
+def test_a_pcds_viewpoint_is_the_sensor(pointsea, tmp_path, completer, carton):
+    shift = np.array([0, 0, -2], "f4")
+    write_cloud(tmp_path / "in.pcd", Cloud(carton[0] + shift, viewpoint=shift))
+    pointsea("complete", tmp_path / "in.pcd", "-o", tmp_path / "out.pcd")
+    completed = read_cloud(tmp_path / "out.pcd").points - shift
+    assert chamfer(completed, completer.complete(carton[0]).points) < 0.0015
+
+
+def test_one_bad_file_does_not_cost_a_folders_others(pointsea, tmp_path, carton):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.pcd").write_text("broken")
+    write_cloud(tmp_path / "in/b.ply", Cloud(carton[0]))
+    status, said = pointsea("complete", tmp_path / "in", "-o", tmp_path / "out")
+    assert (status, "cannot read" in said) == (1, True)
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["b.ply"]
+
+
+def test_nothing_is_overwritten_unasked(pointsea, tmp_path, carton):
+    write_cloud(source := tmp_path / "in.npy", Cloud(carton[0]))
+    (other := tmp_path / "other.npy").write_text("precious")
+    assert "is the input" in pointsea("complete", source, "-o", source, "--overwrite")[1]
+    assert "--overwrite" in pointsea("complete", source, "-o", other)[1]
+    assert other.read_text() == "precious"
+    assert pointsea("complete", source, "-o", other, "--overwrite")[0] == 0
+
+
+def test_millimetres_are_pointed_out(pointsea, tmp_path, carton):
+    write_cloud(tmp_path / "in.npy", Cloud(1000 * carton[0]))
+    assert "millimetres" in pointsea("complete", tmp_path / "in.npy", "-o", tmp_path / "out.npy")[1]
+
+
+@pytest.mark.parametrize(
+    ("modules", "unwanted"),
+    [
+        ("pointsea_ros.cli", "torch numpy"),
+        ("pointsea_ros.pipeline.objects, pointsea_ros.training.loop", "rclpy trimesh open3d lzf"),
+    ],
+)
+def test_imports_stay_light(modules, unwanted):
+    script = f"import sys, {modules}; print(*(set({unwanted.split()}) & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

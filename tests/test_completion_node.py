@@ -1,0 +1,258 @@
+"""The real node, in another process, over DDS."""
+
+import signal
+from collections import Counter
+from dataclasses import fields
+
+import numpy as np
+import pytest
+import yaml
+from conftest import ROOT
+from geometry import chamfer
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from rclpy.qos import qos_profile_sensor_data
+from ros import LATCHED, header, node_command, running, transform
+from sensor_msgs.msg import PointCloud2
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import Marker, MarkerArray
+
+from pointsea_ros.io.cloud import Cloud
+from pointsea_ros.io.files import read_cloud
+from pointsea_ros.io.pointcloud2 import decode
+from pointsea_ros.msg import CompletedObject, CompletedObjectArray
+from pointsea_ros.nodes.completion import Settings
+from pointsea_ros.nodes.messages import cloud_message
+from pointsea_ros.srv import Complete
+
+NODE = "/shared/completion"
+
+
+@pytest.fixture(scope="module")
+def process():
+    with running(*node_command("completion_node", "shared")) as process:
+        yield process
+        assert process.stop() == 0
+        assert "Traceback" not in process.output
+
+
+class Link:
+    def __init__(self, probe, node=NODE, qos=200):
+        self.probe, self.node = probe, node
+        self.heard = probe.listen(CompletedObjectArray, f"{node}/objects")
+        self.input = probe.publisher(PointCloud2, f"{node}/input", qos)
+
+    def result(self, head, objects=0):
+        ours = lambda: [m for m in self.heard if m.header == head and len(m.objects) >= objects]  # noqa: E731
+        return self.probe.wait(ours, 60)[-1]
+
+    def complete(self, cloud, head=None):
+        head = head or header()
+        self.input.publish(cloud_message(head, cloud))
+        return self.result(head).objects
+
+    def set(self, **values):
+        parameters = [
+            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
+        ]
+        return self.probe.call(
+            SetParameters, f"{self.node}/set_parameters", parameters=parameters
+        ).results
+
+
+@pytest.fixture
+def link(process, probe):
+    return Link(probe)
+
+
+@pytest.fixture
+def segmented(scene):
+    return Cloud(scene.points.reshape(-1, 3), {"instance": scene.instances.ravel().astype("i4")})
+
+
+def test_a_segmented_cloud_comes_back_on_every_topic(link, probe, segmented):
+    clouds = probe.listen(PointCloud2, f"{NODE}/cloud")
+    markers = probe.listen(MarkerArray, f"{NODE}/markers")
+    probe.idle(0.5)
+    objects = link.complete(segmented, head := header())
+    probe.wait(lambda: clouds and markers)
+
+    assert [(o.id, o.status) for o in objects] == [
+        (i, CompletedObject.STATUS_COMPLETED) for i in range(1, 6)
+    ]
+    assert all(0 < o.confidence <= 1 and o.size.z > 0 and o.cloud.header == head for o in objects)
+    assert clouds[0].header == head
+    assert [field.name for field in clouds[0].fields][:3] == ["x", "y", "z"]
+    joined = decode(clouds[0])
+    assert Counter(joined.fields["instance"].tolist()) == {o.id: o.cloud.width for o in objects}
+    colours = set(zip(joined.fields["observed"], joined.fields["rgb"].view("u4"), strict=True))
+    assert colours == {(1, 0x286EDC), (0, 0xFF9628)}
+    assert sum(marker.type == Marker.CUBE for marker in markers[0].markers) == 5
+
+
+def test_the_real_tabletop_cloud(link, data):
+    cloud = read_cloud(data / "real/tabletop/test55.pcd")
+    objects = link.complete(cloud)
+    assert [o.status for o in objects if o.id < 10] == ["flat"] * 7
+    assert [o.status for o in objects if o.id >= 20] == ["completed"] * 15
+    for table in (o for o in objects if o.id < 10):
+        assert table.cloud.width == np.count_nonzero(cloud.fields["label"] == table.id)
+
+
+def test_up_and_the_sensor_come_from_tf(link, probe, completer, scene, carton):
+    points, up, _ = carton
+    rotation, position = scene.camera_pose[:3, :3], scene.camera_pose[:3, 3]
+    static = probe.publisher(TFMessage, "/tf_static", LATCHED)
+    static.publish(TFMessage(transforms=[transform("a/base_link", "a/camera", scene.camera_pose)]))
+    probe.idle(0.3)
+
+    expected = completer.complete(points, up=up).points
+    [seen] = link.complete(Cloud(points), header("a/camera"))
+    assert chamfer(decode(seen.cloud).points, expected) < 0.0015
+    [moved] = link.complete(Cloud(points @ rotation.T + position), header("a/base_link"))
+    assert chamfer((decode(moved.cloud).points - position) @ rotation, expected) < 0.0015
+    assert (moved.pose.orientation.x, moved.pose.orientation.y) == pytest.approx((0, 0), abs=1e-6)
+    assert probe.diagnosis(NODE)[1]["sensor"] == str(position)
+
+
+def test_a_map_cloud_is_not_seen_from_the_origin_and_keeps_its_precision(link, completer, carton):
+    points = carton[0] + np.array([3.0, 0, 0])
+    [near] = link.complete(Cloud(points), header("map"))
+    expected = completer.complete(points, sensor=None, up=(0, 0, 1)).points
+    assert chamfer(decode(near.cloud).points, expected) < 0.0015
+    assert link.probe.diagnosis(NODE)[1]["sensor"] == "unknown"
+    [far] = link.complete(Cloud(points + 5e6), header("map"))
+    assert chamfer(decode(far.cloud).points - 5e6, expected) < 0.0015
+
+
+def test_tf_that_comes_after_its_cloud_is_waited_for(link, probe, scene, carton):
+    tf = probe.publisher(TFMessage, "/tf")
+    tf.publish(TFMessage(transforms=[transform("b/odom", "b/camera", scene.camera_pose, 50)]))
+    link.set(tf_timeout=10)
+    link.input.publish(cloud_message(head := header("b/camera", 50.5), Cloud(carton[0])))
+    probe.idle(0.5)
+    assert not link.heard
+    tf.publish(TFMessage(transforms=[transform("b/odom", "b/camera", scene.camera_pose, 51)]))
+    link.result(head)
+    link.set(tf_timeout=Settings.tf_timeout)
+    assert probe.diagnosis(NODE)[1]["up"] == str(carton[1].round(3))
+
+
+def test_under_load_frames_are_whole_or_dropped(link, probe, scene):
+    before = probe.diagnosis(NODE)[1]
+    heads = [header() for _ in range(12)]
+    for head in heads:
+        for instance in range(1, 6):
+            link.input.publish(
+                cloud_message(head, Cloud(scene.points[scene.instances == instance]))
+            )
+    link.result(heads[-1], objects=5)
+    last = {message.header.stamp.sec: message for message in link.heard}
+    assert 1 <= len(last) < len(heads)
+    assert all([o.id for o in message.objects] == [1, 2, 3, 4, 5] for message in last.values())
+
+    probe.idle(0.2)
+    after = probe.diagnosis(NODE)[1]
+    change = {
+        key: int(after[key]) - int(before[key]) for key in ("received", "completed", "dropped")
+    }
+    assert change == {"received": 60, "completed": 5 * len(last), "dropped": 60 - 5 * len(last)}
+
+
+def test_a_repeated_cloud_is_not_a_second_object(link, probe, carton):
+    message = cloud_message(header(), Cloud(carton[0]))
+    for count in (1, 2):
+        link.input.publish(message)
+        probe.wait(lambda count=count: len(link.heard) == count)
+    assert [len(array.objects) for array in link.heard] == [1, 1]
+
+
+def test_a_best_effort_publisher_is_heard(process, probe, carton):
+    link = Link(probe, qos=qos_profile_sensor_data)
+    assert link.complete(Cloud(carton[0]))[0].status == "completed"
+
+
+def test_bad_and_empty_clouds_are_explained_and_survived(link, probe, carton, segmented):
+    broken = cloud_message(header(), Cloud(carton[0]))
+    broken.data.pop()
+    link.input.publish(broken)
+    assert "does not fit" in probe.diagnosis(NODE, "refused")[0]
+    assert link.complete(Cloud(segmented.points, {"label": 0 * segmented.fields["instance"]})) == []
+    assert "background_ids" in probe.diagnosis(NODE, "is background")[0]
+    assert link.complete(Cloud(carton[0]))[0].status == "completed"
+
+
+def test_the_service_answers_or_says_why_not(link, probe, segmented):
+    cloud = cloud_message(header(), segmented)
+    answer = probe.call(Complete, f"{NODE}/complete", cloud=cloud)
+    assert answer.success
+    assert answer.cloud.width == sum(o.cloud.width for o in answer.objects.objects) >= 5 * 4096
+    cloud.fields.pop(0)
+    answer = probe.call(Complete, f"{NODE}/complete", cloud=cloud)
+    assert (answer.success, "has no x" in answer.message) == (False, True)
+
+
+def test_parameters_change_or_are_refused(link, segmented):
+    refused = link.set(tf_timeout=-1.0, class_names=[1], device="cuda:7")
+    assert [result.reason.split()[0] for result in refused] == [
+        "tf_timeout",
+        "class_names",
+        "device",
+    ]
+    link.set(class_field="instance", class_names=["table", "carton"], background_ids=[0, 3, 4, 5])
+    objects = link.complete(segmented)
+    link.set(class_field="", class_names=[], background_ids=[0])
+    assert [(o.id, o.class_id, o.class_name) for o in objects] == [(1, 1, "carton"), (2, 2, "")]
+
+
+def test_the_lifecycle_can_be_managed(probe, carton):
+    node = "/managed/completion"
+
+    def go(*transitions):
+        for name in transitions:
+            transition = Transition(label=name)
+            assert probe.call(ChangeState, f"{node}/change_state", transition=transition).success
+        return probe.call(GetState, f"{node}/get_state").current_state.label
+
+    with running(*node_command("completion_node", "managed", autostart=False)) as process:
+        assert go() == "unconfigured"
+        assert not probe.call(Complete, f"{node}/complete").success
+        assert go("configure", "activate", "deactivate", "cleanup") == "unconfigured"
+        assert go("configure", "activate") == "active"
+        assert (
+            "nothing publishes /managed/completion/input" in probe.diagnosis(node, "no clouds")[0]
+        )
+        assert Link(probe, node).complete(Cloud(carton[0]))[0].status == "completed"
+        assert process.stop(signal.SIGTERM) == 0
+
+
+@pytest.mark.parametrize(
+    ("parameters", "reason"),
+    [({"model": "missing"}, "neither a file nor"), ({"threads": -2}, "threads must be from")],
+)
+def test_a_bad_start_fails_with_its_reason(parameters, reason):
+    with running(*node_command("completion_node", "bad", **parameters)) as process:
+        assert process.popen.wait(120) == 1
+        assert reason in process.output
+        assert "Traceback" not in process.output
+
+
+def test_a_signal_during_start_up_exits_cleanly(probe):
+    with running(*node_command("completion_node", "early")) as process:
+        probe.idle(1)
+        assert process.stop() == 0
+        assert "Traceback" not in process.output
+
+
+def test_the_parameter_file_and_the_manual_list_every_default():
+    text = (ROOT / "config/completion.yaml").read_text()
+    defaults = {entry.name: entry.default for entry in fields(Settings)}
+    assert yaml.safe_load(text)["/**/completion"]["ros__parameters"] == {
+        name: default for name, default in defaults.items() if default != ()
+    }
+    manual = (ROOT / "docs/node.md").read_text()
+    assert [
+        name for name in defaults if f"| `{name}` |" not in manual or f"{name}:" not in text
+    ] == []

@@ -1,0 +1,44 @@
+import shutil
+
+import pytest
+from rcl_interfaces.srv import GetParameters
+from ros import header, running
+from sensor_msgs.msg import PointCloud2
+
+from pointsea_ros.io.cloud import Cloud
+from pointsea_ros.msg import CompletedObjectArray
+from pointsea_ros.nodes.messages import cloud_message
+
+pytestmark = pytest.mark.skipif(
+    not shutil.which("ros2"), reason="the ros2 command is not installed"
+)
+LAUNCH = ("ros2", "launch", "pointsea_ros", "complete.launch.py")
+
+
+def test_the_launch_file_runs_the_node_with_its_arguments(probe, carton, tmp_path):
+    (params := tmp_path / "own.yaml").write_text(
+        "/**/completion:\n  ros__parameters:\n    device: cuda:9\n    threads: 1\n"
+    )
+    arguments = "input:=/segments", "namespace:=robot", "device:=cpu", "use_sim_time:=true"
+    with running(*LAUNCH, *arguments, f"params_file:={params}") as process:
+        heard = probe.listen(CompletedObjectArray, "/robot/completion/objects")
+        probe.publisher(PointCloud2, "/segments").publish(cloud_message(header(), Cloud(carton[0])))
+        assert probe.wait(lambda: heard)[0].objects[0].status == "completed"
+        names = ["use_sim_time", "threads"]
+        sim, threads = probe.call(
+            GetParameters, "/robot/completion/get_parameters", names=names
+        ).values
+        assert (sim.bool_value, threads.integer_value) == (True, 1)
+        assert process.stop() == 0
+        assert "finished cleanly" in process.output
+
+
+def test_the_launch_file_needs_no_arguments(probe):
+    with running(*LAUNCH):
+        assert "nothing publishes /points" in probe.diagnosis("/completion", "no clouds")[0]
+
+
+def test_a_missing_parameter_file_is_an_error():
+    with running(*LAUNCH, "params_file:=missing.yaml") as process:
+        assert process.popen.wait(60) != 0
+        assert "missing.yaml does not exist" in process.output

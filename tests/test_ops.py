@@ -1,0 +1,60 @@
+import geometry
+import numpy as np
+import pytest
+import torch
+from scipy.spatial import cKDTree
+
+from pointsea_ros import ops
+from pointsea_ros.ops import plain
+
+
+def clouds(*shape, seed=0):
+    return torch.rand(*shape, generator=torch.Generator().manual_seed(seed))
+
+
+@pytest.mark.parametrize(("batch", "length", "count"), [(1, 1, 1), (3, 37, 37), (2, 1000, 128)])
+def test_sampling_kernel_matches_its_twin(batch, length, count):
+    points = clouds(batch, length, 3)
+    assert torch.equal(ops.farthest_points(points, count), plain.farthest_points(points, count))
+
+
+def test_sampling_takes_the_farthest_point_each_time():
+    line = torch.tensor([0.0, 1, 2, 6, 10])[None, :, None] * torch.tensor([1.0, 0, 0])
+    assert ops.farthest_points(line, 4).tolist() == [[0, 4, 3, 2]]
+
+
+@pytest.mark.parametrize("search", [ops.neighbours, plain.neighbours])
+@pytest.mark.parametrize(
+    ("batch", "queries", "length", "channels", "count"),
+    [(1, 1, 1, 3, 1), (1, 333, 101, 3, 16), (3, 50, 700, 3, 1), (2, 20, 40, 24, 4)],
+)
+def test_neighbours_match_a_kd_tree(search, batch, queries, length, channels, count):
+    asked, points = clouds(batch, queries, channels), clouds(batch, length, channels, seed=1)
+    ranks = range(1, count + 1)
+    expected = [cKDTree(p).query(q, ranks)[1] for q, p in zip(asked, points, strict=True)]
+    np.testing.assert_array_equal(search(asked, points, count), expected)
+
+
+def test_too_many_neighbours_is_an_error():
+    with pytest.raises(ValueError, match="5 neighbours among 4"):
+        ops.neighbours(clouds(1, 4, 3), clouds(1, 4, 3), 5)
+
+
+def test_chamfer_value_and_gradient():
+    first, second = clouds(1, 30, 3).double().requires_grad_(), clouds(1, 50, 3, seed=1).double()
+    expected = geometry.chamfer(first[0].detach(), second[0])
+    assert ops.chamfer(first, second).item() == pytest.approx(expected)
+    assert torch.autograd.gradcheck(lambda points: ops.chamfer(points, second), first)
+
+
+def test_chamfer_gradient_is_finite_where_clouds_coincide():
+    points = clouds(1, 10, 3).requires_grad_()
+    ops.chamfer(points, points.detach()).backward()
+    assert not points.grad.any()
+
+
+def test_projection_shows_the_nearest_point_dilated():
+    near_and_far = torch.tensor([[[-0.5, 0.4, 0.4], [0.5, 0.4, 0.4]]])
+    front = ops.dense_projection(near_and_far, torch.tensor(ops.VIEWS), 1.0, 32, 5)[0, 0]
+    assert front[9, 9] == pytest.approx(1 - 0.8 * 0.25)  # up and to the left, at the near depth
+    assert front.count_nonzero() == 7 * 7  # dilated to 5, then blurred by 1 each way
