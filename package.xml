@@ -12,6 +12,7 @@
 
   <depend>geometry_msgs</depend>
   <depend>sensor_msgs</depend>
+  <depend>shape_msgs</depend>
   <depend>std_msgs</depend>
 
   <!-- torch and the other Python libraries come from pip: see requirements.txt. -->
@@ -21,6 +22,7 @@
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>rviz2</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>

@@ -1,4 +1,4 @@
-# Every parameter of completion_node, at its default. Copy this file and pass it as params_file.
+# Every parameter of the nodes, at its default. Copy this file and pass it as params_file.
 /**/completion:
   ros__parameters:
     # These four are read when the node is configured. The rest can change at any time.
@@ -26,3 +26,20 @@
     tf_timeout: 0.2    # seconds to wait for tf that is late, before doing without
 
     gather_time: 0.02  # seconds that a one-object cloud waits for more with the same stamp
+
+    track_timeout: 1.0 # seconds that an object keeps its track_id, and its place in MoveIt, unseen
+    fuse_views: false  # fuse the views of a still object before completing it; needs odom or map
+
+/**/segment:
+  ros__parameters:
+    autostart: true    # these four are as above
+    sensor_frame: ""
+    gravity_frame: ""
+    tf_timeout: 0.2
+
+    mask_tolerance: 0.015  # seconds by which a mask's stamp may differ from its depth image's
+    cluster_gap: 0.0       # without masks: metres that tell objects apart; 0 fits it to the scene
+
+    # Only what is inside this box: the least x, y and z, then the greatest.
+    # workspace: [0.2, -0.5, 0.0, 0.9, 0.5, 0.6]
+    workspace_frame: ""    # the box's tf frame; empty is the cloud's own

@@ -23,7 +23,7 @@ from tf2_msgs.msg import TFMessage
 from pointsea_ros import picture
 from pointsea_ros.io.cloud import Cloud
 from pointsea_ros.io.pointcloud2 import decode
-from pointsea_ros.nodes.messages import cloud_message
+from pointsea_ros.nodes.messages import build
 from pointsea_ros.training.tabletop import table_scene
 
 CAMERA_FRAME = "camera_depth_optical_frame"
@@ -57,7 +57,7 @@ def send(scene, completion):
 
     spin_until(lambda: camera.get_subscription_count() and tf.get_subscription_count(), 600)
     cloud = Cloud(scene.points.reshape(-1, 3), {"instance": scene.instances.ravel().astype("u4")})
-    message = cloud_message(Header(frame_id=CAMERA_FRAME), cloud)
+    message = build.cloud(Header(frame_id=CAMERA_FRAME), cloud)
     for _ in range(FRAMES):
         results.clear()
         message.header.stamp, start = node.get_clock().now().to_msg(), time.perf_counter()

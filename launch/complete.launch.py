@@ -1,65 +1,121 @@
-"""Starts the completion node and, if asked, RViz."""
+"""Starts the completion node and, if asked, the segmenter, a recording and RViz."""
 
+import json
+import os
+import subprocess
 from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from ament_index_python import get_package_prefix, get_package_share_path, get_packages_with_prefixes
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from launch import LaunchDescription
+CONFIG = get_package_share_path("pointsea_ros") / "config"
+POINTSEA = str(Path(get_package_prefix("pointsea_ros"), "lib/pointsea_ros/pointsea"))
 
-CONFIG = Path(__file__).resolve().parents[1] / "config"
-
-# An empty value leaves the choice to the parameter file.
+# An empty value leaves the choice to the recording, or else to the parameter file.
 ARGUMENTS = {
-    "input": ("points", "The PointCloud2 topic of partial objects."),
+    "input": ("", "The PointCloud2 topic. [points]"),
     "model": ("", "A shipped model's name, or a path."),
     "device": ("", "auto, cpu, cuda or cuda:N."),
-    "params_file": (str(CONFIG / "completion.yaml"), "The node's parameters."),
-    "namespace": ("", "A namespace for the node and its topics."),
-    "use_sim_time": ("", "true to take the time from /clock, as when playing a bag."),
-    "rviz": ("false", "Also open RViz."),
-    "fixed_frame": ("base_link", "The tf frame that RViz draws in."),
+    "params_file": (str(CONFIG / "completion.yaml"), "The nodes' parameters."),
+    "namespace": ("", "A namespace for the nodes and their topics."),
+    "use_sim_time": ("", "true to take the time from /clock. [true with a bag]"),
+    "rviz": ("false", "Also open RViz: true, false, or auto for wherever it can run."),
+    "fixed_frame": ("", "The tf frame that RViz draws in. [base_link]"),
+    "segment": ("", "Find the objects in the input first. [true with depth or mask]"),
+    "depth": ("", "A depth Image topic, or its /compressedDepth, in place of input."),
+    "camera_info": ("", "The depth image's CameraInfo topic. [beside the image]"),
+    "mask": ("", "An Image topic of instance ids, from your own segmenter."),
+    "moveit": ("false", "Send collision objects to MoveIt's /collision_object."),
+    "bag": ("", "A bag or a data set to play."),
+    "loop": ("false", "Play it again and again."),
+    "rate": ("1.0", "Its speed."),
 }
 
 
-def nodes(context):
+def look_into(bag, topic):
+    """The command runs in the nodes' own Python, which may have libraries that launch's has not."""
+    command = [POINTSEA, "info", bag, *(["--topic", topic] if topic else [])]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        raise RuntimeError(result.stderr.strip())
+    return json.loads(result.stdout)
+
+
+def actions(context):
     given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
+
+    def is_on(name):
+        return IfCondition(given[name] or "false").evaluate(context)
+
+    def default(**values):
+        given.update({name: str(value) for name, value in values.items() if not given[name]})
+
+    def absolute(topic):
+        return str(Path("/", given["namespace"], topic))
+
     # launch would only warn, and run with other parameters than were asked for.
     params_file = Path(given["params_file"]).expanduser()
     if not params_file.is_file():
         raise FileNotFoundError(f"params_file {params_file} does not exist")
 
-    def overrides(**types):
-        return {
-            name: ParameterValue(LaunchConfiguration(name), value_type=kind)
-            for name, kind in types.items()
-            if given[name]
-        }
+    view, classes, bag = "complete", {}, str(Path(given["bag"]).expanduser())
+    if given["bag"]:
+        found = look_into(bag, given["depth"] or given["input"])
+        default(**{"depth" if found["camera_info"] else "input": found["topic"]})
+        default(camera_info=found["camera_info"], fixed_frame=found["fixed_frame"])
+        default(use_sim_time=True, segment=found["needs_segmenting"] or bool(given["mask"]))
+        view = "street" if found["is_street"] else "room"
+        if not is_on("segment"):
+            classes = {name: found[name] for name in ("class_field", "class_names") if found[name]}
+    beside_depth = Path(given["depth"].removesuffix("/compressedDepth")).parent / "camera_info"
+    default(segment=bool(given["depth"] or given["mask"]), camera_info=beside_depth)
+    default(input="points", fixed_frame="base_link")
+    if given["rviz"] == "auto":
+        has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+        given["rviz"] = str(bool(has_display) and "rviz2" in get_packages_with_prefixes())
 
-    return [
-        Node(
+    time = {"use_sim_time": is_on("use_sim_time")} if given["use_sim_time"] else {}
+    model = {n: ParameterValue(given[n], value_type=str) for n in ("model", "device") if given[n]}
+    segments = "segment/cloud" if is_on("segment") else given["input"]
+
+    def node(name, parameters, remappings):
+        return Node(
             package="pointsea_ros",
-            executable="completion_node",
-            name="completion",
+            executable=f"{name}_node",
+            name=name,
             namespace=given["namespace"],
-            parameters=[params_file, overrides(model=str, device=str, use_sim_time=bool)],
-            remappings=[("~/input", given["input"])],
+            parameters=[params_file, time | parameters],
+            remappings=list(remappings.items()),
             output="screen",
             on_exit=Shutdown(),
-        ),
-        Node(
+        )
+
+    moveit = {"~/collision_objects": "/collision_object"} if is_on("moveit") else {}
+    started = [node("completion", model | classes, {"~/input": segments} | moveit)]
+    if is_on("segment"):
+        inputs = ("depth", "camera_info") if given["depth"] else ("input",)
+        started.append(node("segment", {}, {f"~/{n}": given[n] for n in (*inputs, "mask") if given[n]}))
+    if given["bag"]:
+        command = [POINTSEA, "play", bag, "--rate", given["rate"], *(["--loop"] if is_on("loop") else [])]
+        for topic in {segments, given["depth"] or given["input"]}:
+            command += ["--wait-for", absolute(topic)]
+        started.append(ExecuteProcess(cmd=command, name="player", output="screen"))
+    if is_on("rviz"):
+        rviz = Node(
             package="rviz2",
             executable="rviz2",
             namespace=given["namespace"],
-            arguments=["-d", str(CONFIG / "complete.rviz"), "-f", given["fixed_frame"]],
-            parameters=[overrides(use_sim_time=bool)],
-            remappings=[("completion/input", given["input"])],
-            condition=IfCondition(given["rviz"]),
-        ),
-    ]
+            arguments=["-d", str(CONFIG / f"{view}.rviz"), "-f", given["fixed_frame"]],
+            parameters=[time],
+            remappings=[("completion/input", segments)],
+        )
+        started.append(rviz)
+    return started
 
 
 def generate_launch_description():
@@ -67,4 +123,4 @@ def generate_launch_description():
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in ARGUMENTS.items()
     ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=nodes)])
+    return LaunchDescription([*arguments, OpaqueFunction(function=actions)])

@@ -9,6 +9,7 @@ string STATUS_TOO_SMALL="too_small"
 string STATUS_TOO_LARGE="too_large"
 
 uint32 id                      # the input's instance id; unique within a frame
+uint32 track_id                # stays with the object from frame to frame; 0 if not completed
 int32 class_id                 # -1 without a class_field
 string class_name              # empty without class_names
 

@@ -33,3 +33,8 @@ def is_measured(points: Array) -> Array:
     """(N, 3) -> (N,) bool. Drivers mark a miss as NaN, infinity or (0, 0, 0)."""
     x, y, z = points.T
     return np.isfinite(x) & np.isfinite(y) & np.isfinite(z) & ((x != 0) | (y != 0) | (z != 0))
+
+
+def transformed(points: Array, pose: Array) -> Array:
+    """(..., 3) points under a (4, 4) pose."""
+    return points @ pose[:3, :3].T + pose[:3, 3]

@@ -11,6 +11,8 @@ from conftest import ROOT
 from geometry import chamfer
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from pointsea_ros.msg import CompletedObject, CompletedObjectArray
+from pointsea_ros.srv import Complete
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
@@ -22,10 +24,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 from pointsea_ros.io.cloud import Cloud
 from pointsea_ros.io.files import read_cloud
 from pointsea_ros.io.pointcloud2 import decode
-from pointsea_ros.msg import CompletedObject, CompletedObjectArray
 from pointsea_ros.nodes.completion import Settings
-from pointsea_ros.nodes.messages import cloud_message
-from pointsea_ros.srv import Complete
+from pointsea_ros.nodes.messages import build
 
 NODE = "/shared/completion"
 
@@ -50,7 +50,7 @@ class Link:
 
     def complete(self, cloud, head=None):
         head = head or header()
-        self.input.publish(cloud_message(head, cloud))
+        self.input.publish(build.cloud(head, cloud))
         return self.result(head).objects
 
     def set(self, **values):
@@ -131,7 +131,7 @@ def test_tf_that_comes_after_its_cloud_is_waited_for(link, probe, scene, carton)
     tf = probe.publisher(TFMessage, "/tf")
     tf.publish(TFMessage(transforms=[transform("b/odom", "b/camera", scene.camera_pose, 50)]))
     link.set(tf_timeout=10)
-    link.input.publish(cloud_message(head := header("b/camera", 50.5), Cloud(carton[0])))
+    link.input.publish(build.cloud(head := header("b/camera", 50.5), Cloud(carton[0])))
     probe.idle(0.5)
     assert not link.heard
     tf.publish(TFMessage(transforms=[transform("b/odom", "b/camera", scene.camera_pose, 51)]))
@@ -145,9 +145,7 @@ def test_under_load_frames_are_whole_or_dropped(link, probe, scene):
     heads = [header() for _ in range(12)]
     for head in heads:
         for instance in range(1, 6):
-            link.input.publish(
-                cloud_message(head, Cloud(scene.points[scene.instances == instance]))
-            )
+            link.input.publish(build.cloud(head, Cloud(scene.points[scene.instances == instance])))
     link.result(heads[-1], objects=5)
     last = {message.header.stamp.sec: message for message in link.heard}
     assert 1 <= len(last) < len(heads)
@@ -162,7 +160,7 @@ def test_under_load_frames_are_whole_or_dropped(link, probe, scene):
 
 
 def test_a_repeated_cloud_is_not_a_second_object(link, probe, carton):
-    message = cloud_message(header(), Cloud(carton[0]))
+    message = build.cloud(header(), Cloud(carton[0]))
     for count in (1, 2):
         link.input.publish(message)
         probe.wait(lambda count=count: len(link.heard) == count)
@@ -175,7 +173,7 @@ def test_a_best_effort_publisher_is_heard(process, probe, carton):
 
 
 def test_bad_and_empty_clouds_are_explained_and_survived(link, probe, carton, segmented):
-    broken = cloud_message(header(), Cloud(carton[0]))
+    broken = build.cloud(header(), Cloud(carton[0]))
     broken.data.pop()
     link.input.publish(broken)
     assert "does not fit" in probe.diagnosis(NODE, "refused")[0]
@@ -185,7 +183,7 @@ def test_bad_and_empty_clouds_are_explained_and_survived(link, probe, carton, se
 
 
 def test_the_service_answers_or_says_why_not(link, probe, segmented):
-    cloud = cloud_message(header(), segmented)
+    cloud = build.cloud(header(), segmented)
     answer = probe.call(Complete, f"{NODE}/complete", cloud=cloud)
     assert answer.success
     assert answer.cloud.width == sum(o.cloud.width for o in answer.objects.objects) >= 5 * 4096

@@ -1,13 +1,13 @@
 import shutil
 
 import pytest
+from pointsea_ros.msg import CompletedObjectArray
 from rcl_interfaces.srv import GetParameters
 from ros import header, running
 from sensor_msgs.msg import PointCloud2
 
 from pointsea_ros.io.cloud import Cloud
-from pointsea_ros.msg import CompletedObjectArray
-from pointsea_ros.nodes.messages import cloud_message
+from pointsea_ros.nodes.messages import build
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("ros2"), reason="the ros2 command is not installed"
@@ -22,7 +22,7 @@ def test_the_launch_file_runs_the_node_with_its_arguments(probe, carton, tmp_pat
     arguments = "input:=/segments", "namespace:=robot", "device:=cpu", "use_sim_time:=true"
     with running(*LAUNCH, *arguments, f"params_file:={params}") as process:
         heard = probe.listen(CompletedObjectArray, "/robot/completion/objects")
-        probe.publisher(PointCloud2, "/segments").publish(cloud_message(header(), Cloud(carton[0])))
+        probe.publisher(PointCloud2, "/segments").publish(build.cloud(header(), Cloud(carton[0])))
         assert probe.wait(lambda: heard)[0].objects[0].status == "completed"
         names = ["use_sim_time", "threads"]
         sim, threads = probe.call(

@@ -4,7 +4,7 @@ import pytest
 from pointsea_ros.io.cloud import Cloud
 from pointsea_ros.pipeline.inbox import Inbox
 from pointsea_ros.pipeline.locate import Placement
-from pointsea_ros.pipeline.objects import complete_segments, joined_cloud
+from pointsea_ros.pipeline.objects import ObjectPipeline, joined_cloud
 from pointsea_ros.pipeline.split import Segment, Segmented, Splitter
 
 POINTS = np.arange(1.0, 16).reshape(5, 3)
@@ -47,7 +47,7 @@ def test_a_field_that_is_missing_or_holds_no_ids_is_refused():
 
 def test_ids_are_unique_within_a_frame(completer):
     segments = [Segment(number, POINTS) for number in (None, 1, 1, 7)]
-    detections = complete_segments(completer, Segmented(segments), Placement(None, None))
+    detections = ObjectPipeline(completer).process(Segmented(segments), Placement(None, None))
     assert [detection.id for detection in detections] == [2, 1, 3, 7]
     assert joined_cloud(detections).fields["instance"][::5].tolist() == [2, 1, 3, 7]
 

@@ -8,7 +8,7 @@ from std_msgs.msg import Header
 
 from pointsea_ros.io.cloud import Cloud
 from pointsea_ros.io.pointcloud2 import decode
-from pointsea_ros.nodes.messages import cloud_message
+from pointsea_ros.nodes.messages import build
 
 DATATYPES = {"u1": 2, "i2": 3, "u2": 4, "u4": 6, "f4": 7, "f8": 8}
 
@@ -48,7 +48,7 @@ def test_any_layout_decodes(seed):
     cloud = decode(message)
     np.testing.assert_array_equal(cloud.points.T, [values[name].ravel() for name in "xyz"])
     np.testing.assert_array_equal(cloud.fields["label"], values["label"].ravel())
-    np.testing.assert_array_equal(decode(cloud_message(Header(), cloud)).points, cloud.points)
+    np.testing.assert_array_equal(decode(build.cloud(Header(), cloud)).points, cloud.points)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_any_layout_decodes(seed):
 )
 def test_a_broken_message_is_refused(damage, reason):
     points = np.random.default_rng(0).normal(size=(100, 3)).astype("f4")
-    damage(message := cloud_message(Header(), Cloud(points)))
+    damage(message := build.cloud(Header(), Cloud(points)))
     with pytest.raises(ValueError, match=reason):
         decode(message)
 
@@ -77,5 +77,5 @@ def test_a_real_drivers_message(data):
 def test_sensor_msgs_py_reads_our_clouds():
     point_cloud2 = pytest.importorskip("sensor_msgs_py.point_cloud2")
     cloud = Cloud(np.eye(3, dtype="f4"), {"instance": np.arange(3, dtype="u4")})
-    records = point_cloud2.read_points(cloud_message(Header(), cloud))
+    records = point_cloud2.read_points(build.cloud(Header(), cloud))
     assert records.tolist() == [(1, 0, 0, 0), (0, 1, 0, 1), (0, 0, 1, 2)]

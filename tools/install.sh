@@ -13,6 +13,10 @@ command -v cmake >/dev/null || missing+=(cmake)
 "$python" -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
 headers=$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
 [ -f "$headers/Python.h" ] || missing+=(python3-dev)
+libraries=$(PATH=$PATH:/sbin ldconfig -p)
+for need in libusb-1.0.so.0:libusb-1.0-0 libGL.so.1:libgl1 libEGL.so.1:libegl1; do  # Open3D's
+  [[ $libraries == *"${need%:*}"* ]] || missing+=("${need#*:}")
+done
 if [ ${#missing[@]} -gt 0 ]; then
   [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null || fail "first run: sudo apt install ${missing[*]}"
   apt-get update && apt-get install -y "${missing[@]}"

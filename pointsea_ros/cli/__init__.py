@@ -5,8 +5,10 @@ import sys
 import typer
 
 from pointsea_ros.cli.complete import complete
+from pointsea_ros.cli.convert import convert, info, play
 from pointsea_ros.cli.evaluate import evaluate
 from pointsea_ros.cli.train import train
+from pointsea_ros.cli.view import view
 
 app = typer.Typer(
     help="Complete partial point clouds with PointSea.",
@@ -16,6 +18,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(complete)
+app.command()(view)
+app.command()(convert)
+app.command()(info)
+app.command()(play)
 app.command()(train)
 app.command("eval")(evaluate)
 

@@ -19,16 +19,22 @@ def evaluate(
     model: Model = "default",
     device: Device = "auto",
     threads: Threads = None,
+    grasps: Annotated[
+        bool, Option("--grasps", help="Score grasps and centres instead, on tabletop scans.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of Markdown.")] = False,
 ) -> None:
     """Score a model beside the baselines, as in its model card."""
     from pointsea_ros.completion import Completer
-    from pointsea_ros.training.evaluation.scan_sets import score_kitti, score_scans
+    from pointsea_ros.training.evaluation.grasps import score_grasps
+    from pointsea_ros.training.evaluation.scan_sets import Table, score_kitti, score_scans
 
     use_threads(threads)
-    completer, tables = Completer(model, device), {}
-    for path in sets or [data_folder() / name for name in _STANDARD_SETS]:
-        scores = (score_kitti if path.is_dir() else score_scans)(completer, path)
+    completer = Completer(model, device)
+    tables: dict[str, Table] = {}
+    for path in sets or [data_folder() / name for name in _STANDARD_SETS[: 1 if grasps else None]]:
+        score = score_grasps if grasps else score_kitti if path.is_dir() else score_scans
+        scores = score(completer, path)
         tables |= {f"{path.name}: {title}": table for title, table in scores.items()}
     print(json.dumps(tables, indent=2) if as_json else "\n\n".join(map(markdown, tables.items())))
 

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
@@ -50,7 +50,7 @@ def train(
     use_threads(threads)
     target, checkpoint = choose_device(device), output / loop.CHECKPOINT_NAME
     meshes = meshes or data_folder() / "meshes"
-    values = context.params | {"meshes": str(meshes.resolve())}
+    values: dict[str, Any] = context.params | {"meshes": str(meshes.resolve())}
     given = {
         name: value
         for name, value in values.items()

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 
 from pointsea_ros.arrays import Array
+from pointsea_ros.completion.mesh import ObjectMesh, closed_mesh
 
 
 class Status(str, Enum):
@@ -45,6 +47,18 @@ class CompletedObject:
     observed: Array  # (M,) bool: one of the input's own points
     box: Box
     status: Status
+
+    @property
+    def was_completed(self) -> bool:
+        return self.status in (Status.COMPLETED, Status.UNFAMILIAR)
+
+    @cached_property
+    def mesh(self) -> ObjectMesh:
+        """A closed mesh, with its centroid and volume. Made on first use, with Open3D."""
+        if not self.was_completed:
+            raise ValueError(f"a segment that is {self.status} has no mesh")
+        box = self.box
+        return closed_mesh(self.points, self.normals, box.center, box.rotation, box.size)
 
     @property
     def score(self) -> float:

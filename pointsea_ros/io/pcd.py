@@ -2,6 +2,7 @@
 
 import io
 import re
+from math import prod
 from pathlib import Path
 
 import lzf
@@ -24,9 +25,7 @@ def read_pcd(path: Path) -> Cloud:
     try:
         names, kinds, sizes = header["FIELDS"], header["TYPE"], header["SIZE"]
         repeats = map(int, header.get("COUNT", ["1"] * len(names)))
-        count = int(
-            (header.get("POINTS") or [int(header["WIDTH"][0]) * int(header["HEIGHT"][0])])[0]
-        )
+        count = prod(map(int, header.get("POINTS") or header["WIDTH"] + header["HEIGHT"]))
         layout = np.dtype(
             [
                 (f"_{index}" if name == "_" else name, f"<{kind.lower()}{size}", (repeat,))
@@ -92,7 +91,7 @@ def _compressed(body: bytes, layout: np.dtype, count: int) -> dict[str, Array]:
         layout = _unpadded(layout)
     _require(len(data) // layout.itemsize, count)
     # Each field's values lie together.
-    fields = layout.fields or {}
+    fields = dict(layout.fields or {})
     return {k: np.frombuffer(data, v[0], count, v[1] * count) for k, v in fields.items()}
 
 

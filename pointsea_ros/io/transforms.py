@@ -10,6 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from pointsea_ros.arrays import Array
 
+# Further back than this, a stamp is not late: a bag has looped, or a simulator restarted.
+JUMP_BACK_NANOSECONDS = 5 * 10**8
 _HISTORY_NANOSECONDS = 30 * 10**9
 
 
@@ -79,7 +81,7 @@ class TransformTree:
             link = self._links.get(child)
             if static or link is None or link.static or link.parent != parent:
                 link = self._links[child] = _Link(parent, static)
-            elif stamp < link.stamps[-1] - 10**9:  # a bag has looped, or a simulator restarted
+            elif stamp < link.stamps[-1] - JUMP_BACK_NANOSECONDS:
                 link.stamps, link.poses = [], []
             place = bisect_left(link.stamps, stamp)
             link.stamps.insert(place, stamp)

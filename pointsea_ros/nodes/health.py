@@ -8,6 +8,8 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from pointsea_ros.nodes.inputs import MatchedSubscription
+
 _WINDOW_SECONDS = 5.0
 
 
@@ -26,7 +28,8 @@ class Health:
 
     def completed(self, clouds: int, since: float) -> None:
         self.counts["completed"] += clouds
-        self._results.append((time.monotonic(), time.monotonic() - since))
+        if clouds:
+            self._results.append((time.monotonic(), time.monotonic() - since))
 
     def refused(self, reason: str, clouds: int = 1) -> None:
         self.counts["refused"] += clouds
@@ -36,18 +39,19 @@ class Health:
         self._trouble = (time.monotonic(), text)
         self._node.get_logger().warning(text, throttle_duration_sec=_WINDOW_SECONDS)
 
-    def publish(self, topic: str | None, **details: Any) -> None:
-        """`topic` is the input, or None while the node is not active."""
+    def publish(self, inputs: list[MatchedSubscription], **details: Any) -> None:
+        """A node that is not active has no `inputs`."""
         start = time.monotonic() - _WINDOW_SECONDS
         arrivals = sum(when > start for when in tuple(self._arrivals))
         latencies = [seconds for when, seconds in tuple(self._results) if when > start]
         level, text = DiagnosticStatus.WARN, "the node is not active"
         if self._trouble[0] > start:
             text = self._trouble[1]
-        elif topic and arrivals:
+        elif inputs and arrivals:
             level, text = DiagnosticStatus.OK, "running"
-        elif topic:
-            text = self._why_silent(topic)
+        elif inputs:
+            unheard = f"nothing publishes {' or '.join(entry.topic for entry in inputs[:2])}"
+            text = f"no clouds: {next(filter(None, (e.why_silent() for e in inputs)), unheard)}"
         values = {
             **self.counts,
             **details,
@@ -65,11 +69,3 @@ class Health:
         report = DiagnosticArray(status=[status])
         report.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(report)
-
-    def _why_silent(self, topic: str) -> str:
-        kinds = {info.topic_type for info in self._node.get_publishers_info_by_topic(topic)}
-        if not kinds:
-            return f"no clouds: nothing publishes {topic}"
-        if "sensor_msgs/msg/PointCloud2" not in kinds:
-            return f"no clouds: {topic} carries {', '.join(sorted(kinds))}, not PointCloud2"
-        return f"no clouds: the publisher of {topic} is silent, or its best-effort clouds are lost"

@@ -22,7 +22,7 @@ class MatchedSubscription:
 
     def __init__(self, node: Node, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
         self.topic = node.resolve_topic_name(topic)
-        self._node = node
+        self._node, self._kind = node, kind.__name__
         self._subscribe = lambda qos: node.create_subscription(kind, topic, callback, qos)
         self._qos = QoSProfile(depth=_DEPTH)
         self._subscription = self._subscribe(self._qos)
@@ -37,6 +37,15 @@ class MatchedSubscription:
         if offers and qos != self._qos:
             self.close()
             self._qos, self._subscription = qos, self._subscribe(qos)
+
+    def why_silent(self) -> str | None:
+        """None if the topic has no publisher."""
+        kinds = {info.topic_type for info in self._node.get_publishers_info_by_topic(self.topic)}
+        if not kinds:
+            return None
+        if f"sensor_msgs/msg/{self._kind}" not in kinds:
+            return f"{self.topic} carries {', '.join(sorted(kinds))}, not {self._kind}"
+        return f"the publisher of {self.topic} is silent, or its best-effort messages are lost"
 
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)

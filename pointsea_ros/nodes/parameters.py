@@ -1,13 +1,13 @@
 """A node's parameters as a frozen dataclass: declared, checked and kept current from its fields."""
 
-from dataclasses import Field, field, fields, replace
+from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any, Generic, TypeVar, get_args
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-Settings = TypeVar("Settings")
+from pointsea_ros.pipeline.locate import Locator
 
 
 def parameter(
@@ -17,11 +17,26 @@ def parameter(
     return field(default=default, metadata={"about": description, "limits": limits, "live": live})
 
 
+@dataclass(frozen=True)
+class NodeSettings:
+    autostart: bool = parameter(True, "Configure and activate at start-up.", live=False)
+    sensor_frame: str = parameter("", "The sensor's tf frame; empty finds one.")
+    gravity_frame: str = parameter("", "A tf frame whose z axis is up; empty finds one.")
+    tf_timeout: float = parameter(0.2, "Seconds to wait for tf that is late.", (0.0, 10.0))
+
+    @property
+    def locator(self) -> Locator:
+        return Locator(self.sensor_frame, self.gravity_frame)
+
+
+Settings = TypeVar("Settings", bound=NodeSettings)
+
+
 class Parameters(Generic[Settings]):
     def __init__(self, node: Node, defaults: Settings) -> None:
         self.current = defaults
         self.configured = False
-        self._fields = {entry.name: entry for entry in fields(defaults)}  # type: ignore[arg-type]
+        self._fields = {entry.name: entry for entry in fields(defaults)}
         node.add_on_set_parameters_callback(self._update)
         for name, entry in self._fields.items():
             limits = entry.metadata["limits"]
@@ -37,15 +52,17 @@ class Parameters(Generic[Settings]):
         try:
             ours = [given for given in parameters if given.name in self._fields]
             changes = {p.name: self._checked(self._fields[p.name], p.value) for p in ours}
+            self.current = replace(self.current, **changes)
         except ValueError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        self.current = replace(self.current, **changes)  # type: ignore[type-var]
         return SetParametersResult(successful=True)
 
     def _checked(self, entry: Field[Any], value: Any) -> Any:
         name, limits = entry.name, entry.metadata["limits"]
         if item_types := get_args(entry.type):
             value = () if value is None else tuple(value) if _is_list(value) else (value,)
+            if item_types[0] is float:
+                value = tuple(float(item) if type(item) is int else item for item in value)
             if any(type(item) is not item_types[0] for item in value):
                 raise ValueError(f"{name} must be a list of {item_types[0].__name__}, not {value}")
         elif entry.type is float and type(value) is int:

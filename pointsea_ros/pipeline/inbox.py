@@ -1,15 +1,13 @@
 """Gathers clouds into frames by stamp, and drops whole older frames when the worker is behind."""
 
 import time
-import zlib
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any
 
-from pointsea_ros.pipeline.objects import Detection
-from pointsea_ros.pipeline.split import Segment
+from pointsea_ros.io.transforms import JUMP_BACK_NANOSECONDS
 
-# After this long, a cloud with a familiar stamp is a new frame: a stuck clock, or a looping bag.
+# After this long, a cloud with a familiar stamp is a new frame: the clock is stuck.
 _OPEN_SECONDS = 2.0
 _REMEMBERED_FRAMES = 64
 
@@ -22,22 +20,7 @@ class Frame:
     started: bool = False
     dropped: bool = False
     waiting: list[Any] = field(default_factory=list)
-    # For the worker alone, by frame id: what it has made of this frame.
-    detections: dict[str, list[Detection]] = field(default_factory=dict)
-    _seen: set[tuple[str, int | None, int, int]] = field(default_factory=set)
-
-    def is_new(self, frame_id: str, segment: Segment) -> bool:
-        """False for a segment that was sent before: a repeated message is not a second object."""
-        points = segment.points
-        key = (
-            frame_id,
-            segment.id,
-            len(points),
-            zlib.crc32(points[:: len(points) // 256 + 1].tobytes()),
-        )
-        known = key in self._seen
-        self._seen.add(key)
-        return not known
+    results: dict[str, Any] = field(default_factory=dict)  # the worker's, by frame id
 
 
 class Inbox:
@@ -52,6 +35,8 @@ class Inbox:
         """The frame waits `gather_seconds` for another cloud with its stamp."""
         now = time.monotonic()
         with self._lock:
+            if self._frames and stamp < self._frames[-1].stamp - JUMP_BACK_NANOSECONDS:
+                self._frames = [frame for frame in self._frames if frame.waiting]
             frame = next((f for f in reversed(self._frames) if _takes(f, stamp, now)), None)
             if frame is None:
                 for older in self._frames:

@@ -1,7 +1,7 @@
 """Works out from tf where a cloud was seen from, and which way is up."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -35,6 +35,9 @@ class Placement:
     up: Array | None
     problem: str = ""  # why tf, which should have known, did not
     may_improve: bool = False  # waiting for more tf could solve the problem
+    # Where objects are tracked: the gravity frame if there is one, and else the cloud's own.
+    fixed_frame: str = ""
+    pose: Array = field(default_factory=lambda: np.eye(4))  # of the cloud's frame in that one
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,15 @@ class Locator:
         sensors = [pose[:3, 3] for pose in poses(self._sensor_frames(frame, known))]
         # A camera has several frames a few centimetres apart; two devices are a guess too far.
         one_device = bool(sensors) and np.ptp(sensors, axis=0).max() < _ONE_DEVICE_METRES
-        levels = poses(self._gravity_frames(frame, known)[:1])
+        level = self._gravity_frames(frame, known)[:1]
+        levels = poses(level)
         return Placement(
             sensor=np.mean(sensors, axis=0) if one_device else None,
             up=levels[0][:3, 2] if levels else None,
             problem="; ".join(map(str, errors)),
             may_improve=any(isinstance(error, NotYet | Unconnected) for error in errors),
+            fixed_frame=level[0] if levels else frame,
+            pose=np.linalg.inv(levels[0]) if levels else np.eye(4),
         )
 
     def _sensor_frames(self, frame: str, known: list[str]) -> list[str]:
@@ -76,4 +82,6 @@ class Locator:
             return [self.gravity_frame]
         if any(level.search(frame) for level in _LEVEL[:-1]):
             return [frame]
-        return [name for level in _LEVEL for name in known if level.search(name)]
+        # `biped_odom` is less likely to be the robot's own than `odom`.
+        by_length = sorted(known, key=len)
+        return [name for level in _LEVEL for name in by_length if level.search(name)]

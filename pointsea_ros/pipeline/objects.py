@@ -1,15 +1,16 @@
-"""Completes the objects of one frame, and joins them into one cloud."""
+"""Completes and tracks the objects of one frame, and joins them into one cloud."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress, count
 
 import numpy as np
 
-from pointsea_ros.arrays import Array
+from pointsea_ros.arrays import Array, transformed
 from pointsea_ros.completion import CompletedObject, Completer, Status
 from pointsea_ros.completion.completer import unchanged
 from pointsea_ros.completion.screening import Slab, screen
+from pointsea_ros.completion.tracking import Tracker
 from pointsea_ros.io.cloud import Cloud, narrowed, pack_rgb
 from pointsea_ros.picture import BACKGROUND_COLOUR, OBSERVED_COLOUR, PREDICTED_COLOUR
 from pointsea_ros.pipeline.locate import Placement
@@ -20,41 +21,77 @@ _PALETTE = pack_rgb(np.array([PREDICTED_COLOUR, OBSERVED_COLOUR, BACKGROUND_COLO
 
 @dataclass(frozen=True)
 class Detection:
-    """A completed object, with what the segmenter said of it."""
+    """A completed object, with what the segmenter and the tracker say of it."""
 
     id: int
+    track_id: int  # 0 for a segment that was not completed
     class_id: int
     class_name: str
     completed: CompletedObject
 
 
-def complete_segments(
-    completer: Completer,
-    segmented: Segmented,
-    placement: Placement,
-    earlier: Sequence[Detection] = (),
-) -> list[Detection]:
-    """One batch. A segment keeps its id, unless it has none or the frame already has that id."""
-    segments = segmented.segments
-    flat = _planes_and_their_pieces(segments)
-    planes = [s.points for s, is_flat in zip(segments, flat, strict=True) if is_flat]
-    objects = [s.points for s, is_flat in zip(segments, flat, strict=True) if not is_flat]
-    background = np.concatenate([segmented.background, *planes])
-    completed = iter(completer.complete_many(objects, placement.sensor, placement.up, background))
-    results = [
-        unchanged(segment.points, placement.up, Status.FLAT) if is_flat else next(completed)
-        for segment, is_flat in zip(segments, flat, strict=True)
-    ]
+@dataclass(frozen=True)
+class ObjectPipeline:
+    completer: Completer
+    tracker: Tracker = field(default_factory=Tracker)
 
-    detections = list(earlier)
-    taken = {detection.id for detection in earlier}
+    def process(
+        self,
+        segmented: Segmented,
+        placement: Placement,
+        earlier: Sequence[Detection] = (),
+        fuse_views: bool = False,
+    ) -> list[Detection]:
+        """One batch. Returns the frame's `earlier` detections, and then these."""
+        flat = _planes_and_their_pieces(segmented.segments)
+        planes = list(compress(segmented.segments, flat))
+        objects = list(compress(segmented.segments, np.logical_not(flat)))
+        background = np.concatenate([segmented.background, *(plane.points for plane in planes)])
+
+        pose, clouds = placement.pose, [segment.points for segment in objects]
+        fixed = [transformed(cloud, pose) for cloud in clouds]
+        class_ids, taken = [s.class_id for s in objects], {d.track_id for d in earlier}
+        tracks = self.tracker.match(placement.fixed_frame, fixed, class_ids, taken)
+        if fuse_views:
+            sensor = None if placement.sensor is None else transformed(placement.sensor, pose)
+            scene, back = (
+                transformed(background[:: len(background) // 50_000 + 1], pose),
+                np.linalg.inv(pose),
+            )
+            fused = (
+                track.fuse(cloud, sensor, scene) for track, cloud in zip(tracks, fixed, strict=True)
+            )
+            clouds = [transformed(cloud, back) for cloud in fused]
+
+        results = self.completer.complete_many(clouds, placement.sensor, placement.up, background)
+        outcomes = []
+        for track, result in zip(tracks, results, strict=True):
+            if result.was_completed:
+                self.tracker.keep(track, transformed(result.points, pose))
+            outcomes.append((track.id if result.was_completed else 0, result))
+        for index in np.flatnonzero(flat):
+            outcomes.insert(
+                index, (0, unchanged(segmented.segments[index].points, placement.up, Status.FLAT))
+            )
+
+        ids = _unique_ids(segmented.segments, {detection.id for detection in earlier})
+        return list(earlier) + [
+            Detection(number, track_id, segment.class_id, segment.class_name, result)
+            for number, segment, (track_id, result) in zip(
+                ids, segmented.segments, outcomes, strict=True
+            )
+        ]
+
+
+def _unique_ids(segments: Sequence[Segment], taken: set[int]) -> list[int]:
+    """A segment keeps its id, unless it has none or the frame already has that id."""
     reserved = taken | {segment.id for segment in segments}
     spare = (number for number in count(1) if number not in reserved)
-    for segment, result in zip(segments, results, strict=True):
-        number = next(spare) if segment.id is None or segment.id in taken else segment.id
-        taken.add(number)
-        detections.append(Detection(number, segment.class_id, segment.class_name, result))
-    return detections
+    ids: list[int] = []
+    for segment in segments:
+        ids.append(next(spare) if segment.id is None or segment.id in taken else segment.id)
+        taken.add(ids[-1])
+    return ids
 
 
 def _planes_and_their_pieces(segments: Sequence[Segment]) -> list[bool]:

@@ -1,5 +1,6 @@
 """Splits a cloud into its objects, by an id field."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -26,6 +27,17 @@ class Segment:
 class Segmented:
     segments: list[Segment] = field(default_factory=list)  # in order of id
     background: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))
+
+    @classmethod
+    def join(cls, parts: Sequence["Segmented"], seen: set[tuple[int | None, int]]) -> "Segmented":
+        """The clouds of one frame. A segment that was `seen` before is not a second object."""
+        segments = []
+        for segment in (segment for part in parts for segment in part.segments):
+            sample = segment.points[:: len(segment.points) // 256 + 1]
+            if (key := (segment.id, zlib.crc32(sample.tobytes()))) not in seen:
+                seen.add(key)
+                segments.append(segment)
+        return cls(segments, np.concatenate([part.background for part in parts]))
 
 
 @dataclass(frozen=True)

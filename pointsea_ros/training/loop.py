@@ -1,12 +1,8 @@
 """A training run in a folder: data, progress, validation, logs and checkpoints."""
 
-import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from threading import Event
 
 import numpy as np
 import torch
@@ -16,6 +12,7 @@ from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
 from pointsea_ros.models import store
+from pointsea_ros.signals import stop_requests
 from pointsea_ros.training.families import generate_meshes
 from pointsea_ros.training.learner import Learner
 from pointsea_ros.training.meshes import load_meshes
@@ -49,7 +46,7 @@ def train(learner: Learner, folder: Path, minutes: float, workers: int, cache: P
     with (
         SummaryWriter(folder / "tensorboard", purge_step=learner.scans_seen + 1) as log,
         Progress(*columns) as progress,
-        _stop_requests() as stop,
+        stop_requests() as stop,
     ):
         bar = progress.add_task("Training", total=recipe.scans, completed=learner.scans_seen)
         saved_at = time.monotonic()
@@ -103,15 +100,3 @@ def _checkpoint(
     record = {"scans": scans, "recipe": recipe, "torch": torch.__version__}
     store(learner.averaged_network, folder / MODEL_NAME, record)
     return f"{learner.scans_seen:,} scans: validation Chamfer distance {1000 * means['fine']:.2f}"
-
-
-@contextmanager
-def _stop_requests() -> Iterator[Event]:
-    """Turns SIGINT and SIGTERM into an event, so that a run stops between steps."""
-    stop = Event()
-    previous = {n: signal.signal(n, lambda *_: stop.set()) for n in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield stop
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

@@ -65,7 +65,7 @@ def score_scans(completer: Completer, path: Path) -> dict[str, Table]:
                 "unseen": 1000 * misses[unseen].mean() if unseen.any() else np.nan,
             }
             rows[scan.group][method].append(scores)
-    tables = {group: _means(methods) for group, methods in rows.items()}
+    tables = {group: means(methods) for group, methods in rows.items()}
     return tables | {"trust": {group: _trust(np.hstack(parts)) for group, parts in checks.items()}}
 
 
@@ -85,7 +85,7 @@ def score_kitti(completer: Completer, folder: Path) -> dict[str, Table]:
                     )
     if not rows:
         raise ValueError(f"{folder} has no labelled cars in KITTI's object layout")
-    return {f"{len(rows['input'])} cars": _means(rows)}
+    return {f"{len(rows['input'])} cars": means(rows)}
 
 
 def _methods(
@@ -93,7 +93,7 @@ def _methods(
 ) -> dict[str, Array]:
     return {
         "input": points,
-        "extruded hull": extruded_hull(points, up),
+        "extruded hull": extruded_hull(points, up)[0],
         "model": result.points,
         "model, no up": completer.complete(points).points,
         "model, no up or sensor": completer.complete(points, sensor=None).points,
@@ -120,7 +120,7 @@ def _trust(checks: Array) -> dict[str, float]:
     }
 
 
-def _means(rows: dict[str, list[dict[str, float]]]) -> Table:
+def means(rows: dict[str, list[dict[str, float]]]) -> Table:
     return {
         name: {column: float(np.nanmean([one[column] for one in scores])) for column in scores[0]}
         for name, scores in rows.items()

@@ -1,0 +1,108 @@
+"""A closed mesh of a completed object.
+
+The normals give a smooth inside-outside function (Poisson reconstruction, solved by FFT). Walls
+too thin for it, such as a mug's, are added as a shell around their points. The level set of the
+two is closed whatever the points were.
+"""
+
+from dataclasses import dataclass
+from types import ModuleType
+
+import numpy as np
+from scipy import fft, ndimage
+from scipy.spatial import KDTree
+
+from pointsea_ros.arrays import Array
+
+MOST_TRIANGLES = 1500
+_CELLS, _MARGIN = 36, 6
+_NEIGHBOURS = 8
+
+
+@dataclass(frozen=True)
+class ObjectMesh:
+    vertices: Array  # (V, 3) float64
+    triangles: Array  # (T, 3), anticlockwise from outside
+    centroid: Array  # (3,) of the enclosed volume
+    volume: float
+
+
+def import_open3d() -> ModuleType:
+    try:
+        import open3d
+    except ImportError as error:
+        raise OSError(
+            f"meshes and windows need Open3D ({error}): "
+            "pip install open3d; sudo apt install libusb-1.0-0 libgl1 libegl1"
+        ) from error
+    return open3d
+
+
+def closed_mesh(
+    points: Array, normals: Array, centre: Array, rotation: Array, size: Array
+) -> ObjectMesh:
+    """From (N, 3) points and outward normals, and their oriented box."""
+    cell = float(size.max()) / _CELLS
+    shape = np.ceil(size / cell).astype(int) + 2 * _MARGIN
+    middle = (shape - 1) / 2
+    places = (points - centre).astype(float) @ rotation / cell + middle
+    inside = ((places >= 3) & (places <= shape - 4)).all(1)
+    vertices, triangles = _surface(_solidity(places[inside], normals[inside] @ rotation, shape))
+
+    a, b, c = vertices[triangles.T]
+    volumes = np.einsum("nd,nd->n", a, np.cross(b, c)) / 6
+    centroid = volumes @ (a + b + c) / 4 / volumes.sum()
+    if volumes.sum() < 0:
+        triangles = triangles[:, ::-1]
+    placed = (np.vstack([vertices, centroid]) - middle) * cell @ rotation.T + centre
+    return ObjectMesh(
+        placed[:-1], triangles.copy(), placed[-1], abs(float(volumes.sum())) * cell**3
+    )
+
+
+def _solidity(places: Array, normals: Array, shape: Array) -> Array:
+    """A grid that is positive inside the object. `places` are in cells."""
+    gaps = KDTree(places).query(places, [_NEIGHBOURS + 1])[0][:, 0]
+    areas = np.pi * np.minimum(gaps, 2 * np.median(gaps)) ** 2 / _NEIGHBOURS
+    cells = np.ravel_multi_index(tuple(places.round().astype(int).T), shape)
+
+    def spread(values: Array) -> Array:
+        return np.bincount(cells, values, shape.prod()).reshape(shape)
+
+    waves = np.meshgrid(
+        *map(fft.fftfreq, shape[:2]), fft.rfftfreq(shape[2]), indexing="ij", sparse=True
+    )
+    squared = sum(wave**2 for wave in waves) + 1e-12
+    flux = sum(
+        wave * fft.rfftn(spread(areas * n)) for wave, n in zip(waves, normals.T, strict=True)
+    )
+    body = fft.irfftn(1j * flux * np.exp(-14 * squared) / (2 * np.pi * squared), tuple(shape))
+    body -= body[0].mean()
+    # Areas are only estimates, so a thick body's own level is more exact than one half.
+    body -= np.clip(np.average(body.flat[cells], weights=areas), 0.35, 0.6)
+
+    uncovered = ndimage.maximum_filter(body, 3).flat[cells] < 0
+    shell = ndimage.gaussian_filter(spread(areas * uncovered), 0.8) - 0.28
+    solidity = np.maximum(body, shell)
+    solidity -= min(solidity.max() / 2, solidity.max() - 1e-3, 0)
+
+    parts, _ = ndimage.label(ndimage.binary_fill_holes(solidity > 0))
+    volumes = np.bincount(parts.ravel())
+    volumes[0] = 0
+    solid = (volumes > 0.03 * volumes.max())[parts]
+    solid[[0, -1]] = solid[:, [0, -1]] = solid[:, :, [0, -1]] = False
+    return np.where(solid, np.maximum(solidity, 1e-3), np.minimum(solidity, -1e-3))
+
+
+def _surface(solidity: Array) -> tuple[Array, Array]:
+    open3d = import_open3d()
+    volume = open3d.core.Tensor(np.ascontiguousarray(solidity.T, np.float32))
+    mesh = open3d.t.geometry.TriangleMesh.create_isosurfaces(volume).to_legacy()
+    mesh = mesh.simplify_quadric_decimation(MOST_TRIANGLES)
+    vertices, triangles = np.array(mesh.vertices), np.array(mesh.triangles)
+    # Collapsing edges can pinch a thin wall into two faces back to back, which enclose nothing.
+    _, groups, counts = np.unique(
+        np.sort(triangles), axis=0, return_inverse=True, return_counts=True
+    )
+    used, triangles = np.unique(triangles[counts[groups.ravel()] == 1], return_inverse=True)
+    return vertices[used], triangles.reshape(-1, 3)
