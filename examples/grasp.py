@@ -9,11 +9,10 @@ import contextlib
 import numpy as np
 import rclpy
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
+from pointsea_ros.msg import CompletedObject, CompletedObjectArray
 from rclpy.executors import ExternalShutdownException
 from sensor_msgs_py.point_cloud2 import read_points
 from tf_transformations import quaternion_from_matrix
-
-from pointsea_ros.msg import CompletedObject, CompletedObjectArray
 
 OPENING = 0.085  # metres
 FRICTION_COSINE = 0.9

@@ -5,13 +5,18 @@ import os
 import subprocess
 from pathlib import Path
 
-from ament_index_python import get_package_prefix, get_package_share_path, get_packages_with_prefixes
-from launch import LaunchDescription
+from ament_index_python import (
+    get_package_prefix,
+    get_package_share_path,
+    get_packages_with_prefixes,
+)
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchDescription
 
 CONFIG = get_package_share_path("pointsea_ros") / "config"
 POINTSEA = str(Path(get_package_prefix("pointsea_ros"), "lib/pointsea_ros/pointsea"))
@@ -99,9 +104,18 @@ def actions(context):
     started = [node("completion", model | classes, {"~/input": segments} | moveit)]
     if is_on("segment"):
         inputs = ("depth", "camera_info") if given["depth"] else ("input",)
-        started.append(node("segment", {}, {f"~/{n}": given[n] for n in (*inputs, "mask") if given[n]}))
+        started.append(
+            node("segment", {}, {f"~/{n}": given[n] for n in (*inputs, "mask") if given[n]})
+        )
     if given["bag"]:
-        command = [POINTSEA, "play", bag, "--rate", given["rate"], *(["--loop"] if is_on("loop") else [])]
+        command = [
+            POINTSEA,
+            "play",
+            bag,
+            "--rate",
+            given["rate"],
+            *(["--loop"] if is_on("loop") else []),
+        ]
         for topic in {segments, given["depth"] or given["input"]}:
             command += ["--wait-for", absolute(topic)]
         started.append(ExecuteProcess(cmd=command, name="player", output="screen"))

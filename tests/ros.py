@@ -11,9 +11,15 @@ import rclpy
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Quaternion, TransformStamped
+from pointsea_ros.msg import CompletedObjectArray
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
+
+from pointsea_ros.nodes.messages import build
 
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _serial = count(1)
@@ -116,3 +122,29 @@ class Probe:
         status = self.wait(lambda: [s for s in statuses() if saying in s.message], 60)[-1]
         self.node.destroy_subscription(subscription)
         return status.message, {pair.key: pair.value for pair in status.values}
+
+
+class Link:
+    """A completion node's input and its objects."""
+
+    def __init__(self, probe, node, qos=200):
+        self.probe, self.node = probe, node
+        self.heard = probe.listen(CompletedObjectArray, f"{node}/objects")
+        self.input = probe.publisher(PointCloud2, f"{node}/input", qos)
+
+    def result(self, head, objects=0):
+        ours = lambda: [m for m in self.heard if m.header == head and len(m.objects) >= objects]  # noqa: E731
+        return self.probe.wait(ours, 60)[-1]
+
+    def complete(self, cloud, head=None):
+        head = head or header()
+        self.input.publish(build.cloud(head, cloud))
+        return self.result(head).objects
+
+    def set(self, **values):
+        parameters = [
+            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
+        ]
+        return self.probe.call(
+            SetParameters, f"{self.node}/set_parameters", parameters=parameters
+        ).results

@@ -3,7 +3,9 @@ import sys
 
 import numpy as np
 import pytest
+import trimesh
 from geometry import chamfer
+from PIL import Image
 
 from pointsea_ros.io.cloud import Cloud
 from pointsea_ros.io.files import read_cloud, write_cloud
@@ -60,3 +62,27 @@ def test_millimetres_are_pointed_out(pointsea, tmp_path, carton):
 def test_imports_stay_light(modules, unwanted):
     script = f"import sys, {modules}; print(*(set({unwanted.split()}) & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
+
+
+def test_a_raw_cloud_is_segmented_into_meshes(pointsea, tmp_path, scene):
+    write_cloud(tmp_path / "in.pcd", Cloud(scene.points.reshape(-1, 3)))
+    assert (
+        pointsea("complete", tmp_path / "in.pcd", "-o", tmp_path / "out.obj", "--segment")[0] == 0
+    )
+    assert (tmp_path / "out.obj").read_text().count("o object_") >= 5
+    assert trimesh.load_mesh(tmp_path / "out.obj", process=False).is_watertight
+
+
+def test_view_writes_a_picture_where_there_is_no_display(pointsea, tmp_path, carton, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    write_cloud(tmp_path / "carton.ply", Cloud(carton[0]))
+    assert pointsea("view", "carton.ply")[0] == 0
+    red, _, blue = np.array(Image.open("carton.png")).astype(int).transpose(2, 0, 1)
+    orange = red > blue + 50
+    assert (orange[:, :640].any(), orange[:, 640:].any(), (blue > red + 50).any()) == (
+        False,
+        True,
+        True,
+    )

@@ -1,22 +1,21 @@
 """The real node, in another process, over DDS."""
 
+import math
 import signal
+import sys
 from collections import Counter
-from dataclasses import fields
 
 import numpy as np
 import pytest
-import yaml
 from conftest import ROOT
 from geometry import chamfer
+from geometry_msgs.msg import PoseStamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from pointsea_ros.msg import CompletedObject, CompletedObjectArray
+from pointsea_ros.msg import CompletedObject, ObjectMeshArray
 from pointsea_ros.srv import Complete
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
-from ros import LATCHED, header, node_command, running, transform
+from ros import LATCHED, Link, header, node_command, running, transform
 from sensor_msgs.msg import PointCloud2
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
@@ -38,33 +37,9 @@ def process():
         assert "Traceback" not in process.output
 
 
-class Link:
-    def __init__(self, probe, node=NODE, qos=200):
-        self.probe, self.node = probe, node
-        self.heard = probe.listen(CompletedObjectArray, f"{node}/objects")
-        self.input = probe.publisher(PointCloud2, f"{node}/input", qos)
-
-    def result(self, head, objects=0):
-        ours = lambda: [m for m in self.heard if m.header == head and len(m.objects) >= objects]  # noqa: E731
-        return self.probe.wait(ours, 60)[-1]
-
-    def complete(self, cloud, head=None):
-        head = head or header()
-        self.input.publish(build.cloud(head, cloud))
-        return self.result(head).objects
-
-    def set(self, **values):
-        parameters = [
-            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
-        ]
-        return self.probe.call(
-            SetParameters, f"{self.node}/set_parameters", parameters=parameters
-        ).results
-
-
 @pytest.fixture
 def link(process, probe):
-    return Link(probe)
+    return Link(probe, NODE)
 
 
 @pytest.fixture
@@ -168,7 +143,7 @@ def test_a_repeated_cloud_is_not_a_second_object(link, probe, carton):
 
 
 def test_a_best_effort_publisher_is_heard(process, probe, carton):
-    link = Link(probe, qos=qos_profile_sensor_data)
+    link = Link(probe, NODE, qos=qos_profile_sensor_data)
     assert link.complete(Cloud(carton[0]))[0].status == "completed"
 
 
@@ -244,13 +219,60 @@ def test_a_signal_during_start_up_exits_cleanly(probe):
         assert "Traceback" not in process.output
 
 
-def test_the_parameter_file_and_the_manual_list_every_default():
-    text = (ROOT / "config/completion.yaml").read_text()
-    defaults = {entry.name: entry.default for entry in fields(Settings)}
-    assert yaml.safe_load(text)["/**/completion"]["ros__parameters"] == {
-        name: default for name, default in defaults.items() if default != ()
-    }
-    manual = (ROOT / "docs/node.md").read_text()
-    assert [
-        name for name in defaults if f"| `{name}` |" not in manual or f"{name}:" not in text
-    ] == []
+def test_meshes_come_by_topic_and_by_service(link, probe, carton):
+    heard = probe.listen(ObjectMeshArray, f"{NODE}/meshes")
+    probe.idle(0.5)
+    [completed] = link.complete(Cloud(carton[0]))
+    [entry] = probe.wait(lambda: heard)[0].meshes
+    assert (entry.id, entry.track_id) == (completed.id, completed.track_id)
+    assert entry.volume == pytest.approx(
+        completed.size.x * completed.size.y * completed.size.z, rel=0.4
+    )
+    cloud = build.cloud(header(), Cloud(carton[0]))
+    answer = probe.call(Complete, f"{NODE}/complete", cloud=cloud, with_meshes=True)
+    assert answer.meshes.meshes[0].mesh == entry.mesh
+
+
+def test_moveit_objects_are_added_updated_and_removed(link, probe, scene):
+    kind = pytest.importorskip("moveit_msgs.msg").CollisionObject
+    heard = probe.listen(kind, f"{NODE}/collision_objects")
+    probe.idle(0.5)
+    both, one = (
+        Cloud(
+            scene.points.reshape(-1, 3),
+            {
+                "label": (scene.instances.ravel() * np.isin(scene.instances.ravel(), ids)).astype(
+                    "u1"
+                )
+            },
+        )
+        for ids in ((1, 3), (3,))
+    )
+    gone, stays = (f"pointsea_{o.track_id}" for o in link.complete(both, header("moveit_camera")))
+    for _ in range(3):
+        link.complete(one, header("moveit_camera"))
+    probe.wait(lambda: len(heard) == 6)
+    assert [m.operation for m in heard if m.id == gone] == [kind.ADD, kind.REMOVE]
+    assert [len(m.meshes) for m in heard if m.id == stays] == [1] * 4
+
+
+def test_detections_carry_the_box_and_the_track(link, probe, carton):
+    heard = probe.listen(
+        pytest.importorskip("vision_msgs.msg").Detection3DArray, f"{NODE}/detections"
+    )
+    probe.idle(0.5)
+    [completed] = link.complete(Cloud(carton[0]))
+    [detection] = probe.wait(lambda: heard)[0].detections
+    assert (detection.id, detection.bbox.center) == (str(completed.track_id), completed.pose)
+
+
+def test_the_example_proposes_a_grasp_across_a_can(link, probe, scene):
+    pytest.importorskip("sensor_msgs_py")
+    pytest.importorskip("tf_transformations")
+    can = scene.points[scene.instances == 5]
+    with running(sys.executable, ROOT / "examples/grasp.py", "--ros-args", "-r", "__ns:=/shared"):
+        heard = probe.listen(PoseStamped, "/shared/grasp")
+        probe.idle(0.5)
+        [completed] = link.complete(Cloud(can))
+        grasp, centre = probe.wait(lambda: heard, 30)[0].pose.position, completed.pose.position
+    assert math.dist((grasp.x, grasp.y, grasp.z), (centre.x, centre.y, centre.z)) < 0.03

@@ -42,3 +42,23 @@ def test_a_missing_parameter_file_is_an_error():
     with running(*LAUNCH, "params_file:=missing.yaml") as process:
         assert process.popen.wait(60) != 0
         assert "missing.yaml does not exist" in process.output
+
+
+@pytest.mark.parametrize(("source", "name"), [("kitti", "car"), ("rgbd", "")])
+def test_replay_brings_up_what_a_source_needs(probe, data, source, name):
+    command = (
+        "ros2",
+        "launch",
+        "pointsea_ros",
+        "replay.launch.py",
+        f"source:={data / 'real' / source}",
+    )
+    with running(*command, "rviz:=false") as process:
+        heard = probe.listen(CompletedObjectArray, "/completion/objects")
+        probe.wait(
+            lambda: any(o.track_id and o.class_name == name for m in heard for o in m.objects)
+        )
+        stamps = lambda: [m.header.stamp.sec * 10**9 + m.header.stamp.nanosec for m in heard]  # noqa: E731
+        probe.wait(lambda: stamps() != sorted(stamps()))  # it loops
+        assert process.stop() == 0
+        assert "Traceback" not in process.output

@@ -1,13 +1,23 @@
-"""Fits an oriented box to a cloud."""
+"""Oriented boxes."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from pointsea_ros.arrays import Array
 from pointsea_ros.completion.axes import dominant_axes
-from pointsea_ros.completion.result import Box
 
 _POINTS_FOR_AXES = 512
 _POINTS_PER_OUTLIER = 500
+
+
+@dataclass(frozen=True)
+class Box:
+    """An oriented box. Its z axis is up, where up is known, and x is the longer other side."""
+
+    center: Array  # (3,)
+    rotation: Array  # (3, 3), whose columns are the box's axes
+    size: Array  # (3,), the whole length along each axis
 
 
 def fit_box(points: Array, up: Array | None) -> Box:

@@ -13,10 +13,12 @@ from scipy import fft, ndimage
 from scipy.spatial import KDTree
 
 from pointsea_ros.arrays import Array
+from pointsea_ros.completion.box import Box
 
 MOST_TRIANGLES = 1500
 _CELLS, _MARGIN = 36, 6
 _NEIGHBOURS = 8
+_FEWEST_CELLS = 25  # a smaller part is a speck
 
 
 @dataclass(frozen=True)
@@ -38,16 +40,16 @@ def import_open3d() -> ModuleType:
     return open3d
 
 
-def closed_mesh(
-    points: Array, normals: Array, centre: Array, rotation: Array, size: Array
-) -> ObjectMesh:
+def closed_mesh(points: Array, normals: Array, confidence: Array, box: Box) -> ObjectMesh:
     """From (N, 3) points and outward normals, and their oriented box."""
+    centre, rotation, size = box.center, box.rotation, box.size
     cell = float(size.max()) / _CELLS
     shape = np.ceil(size / cell).astype(int) + 2 * _MARGIN
     middle = (shape - 1) / 2
     places = (points - centre).astype(float) @ rotation / cell + middle
     inside = ((places >= 3) & (places <= shape - 4)).all(1)
-    vertices, triangles = _surface(_solidity(places[inside], normals[inside] @ rotation, shape))
+    solidity = _solidity(places[inside], normals[inside] @ rotation, confidence[inside], shape)
+    vertices, triangles = _surface(solidity)
 
     a, b, c = vertices[triangles.T]
     volumes = np.einsum("nd,nd->n", a, np.cross(b, c)) / 6
@@ -60,7 +62,7 @@ def closed_mesh(
     )
 
 
-def _solidity(places: Array, normals: Array, shape: Array) -> Array:
+def _solidity(places: Array, normals: Array, confidence: Array, shape: Array) -> Array:
     """A grid that is positive inside the object. `places` are in cells."""
     gaps = KDTree(places).query(places, [_NEIGHBOURS + 1])[0][:, 0]
     areas = np.pi * np.minimum(gaps, 2 * np.median(gaps)) ** 2 / _NEIGHBOURS
@@ -81,15 +83,18 @@ def _solidity(places: Array, normals: Array, shape: Array) -> Array:
     # Areas are only estimates, so a thick body's own level is more exact than one half.
     body -= np.clip(np.average(body.flat[cells], weights=areas), 0.35, 0.6)
 
-    uncovered = ndimage.maximum_filter(body, 3).flat[cells] < 0
-    shell = ndimage.gaussian_filter(spread(areas * uncovered), 0.8) - 0.28
+    uncovered = ndimage.maximum_filter(body, 3).flat[cells] < 0.12
+    walls = spread(
+        2 * areas * uncovered * np.clip(4 * confidence - 1, 0, 1)
+    )  # guesses would be warts
+    shell = ndimage.gaussian_filter(np.minimum(walls, 1), 0.75) - 0.19
     solidity = np.maximum(body, shell)
     solidity -= min(solidity.max() / 2, solidity.max() - 1e-3, 0)
 
     parts, _ = ndimage.label(ndimage.binary_fill_holes(solidity > 0))
     volumes = np.bincount(parts.ravel())
     volumes[0] = 0
-    solid = (volumes > 0.03 * volumes.max())[parts]
+    solid = (volumes >= min(volumes.max(), _FEWEST_CELLS))[parts]
     solid[[0, -1]] = solid[:, [0, -1]] = solid[:, :, [0, -1]] = False
     return np.where(solid, np.maximum(solidity, 1e-3), np.minimum(solidity, -1e-3))
 

@@ -5,6 +5,7 @@ from enum import Enum
 from functools import cached_property
 
 from pointsea_ros.arrays import Array
+from pointsea_ros.completion.box import Box
 from pointsea_ros.completion.mesh import ObjectMesh, closed_mesh
 
 
@@ -31,15 +32,6 @@ _REASONS = {
 
 
 @dataclass(frozen=True)
-class Box:
-    """An oriented box. Its z axis is up, where up is known, and x is the longer other side."""
-
-    center: Array  # (3,)
-    rotation: Array  # (3, 3), whose columns are the box's axes
-    size: Array  # (3,), the whole length along each axis
-
-
-@dataclass(frozen=True)
 class CompletedObject:
     points: Array  # (M, 3)
     normals: Array  # (M, 3) outward, of length one; zero if the object was not completed
@@ -57,8 +49,7 @@ class CompletedObject:
         """A closed mesh, with its centroid and volume. Made on first use, with Open3D."""
         if not self.was_completed:
             raise ValueError(f"a segment that is {self.status} has no mesh")
-        box = self.box
-        return closed_mesh(self.points, self.normals, box.center, box.rotation, box.size)
+        return closed_mesh(self.points, self.normals, self.confidence, self.box)
 
     @property
     def score(self) -> float:

@@ -37,7 +37,9 @@ def play(
             node.get_logger().warning(f"leaving out {topic}: {kind} is not installed")
 
     def is_heard(topic: str) -> bool:
-        return any("rviz" not in info.node_name for info in node.get_subscriptions_info_by_topic(topic))
+        return any(
+            "rviz" not in info.node_name for info in node.get_subscriptions_info_by_topic(topic)
+        )
 
     while not all(map(is_heard, wait_for)) and not stop.wait(0.1):
         node.get_logger().info(

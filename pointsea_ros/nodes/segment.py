@@ -17,8 +17,8 @@ from pointsea_ros.nodes.parameters import NodeSettings, parameter
 from pointsea_ros.nodes.worker import WorkerNode
 from pointsea_ros.pipeline.inbox import Frame
 from pointsea_ros.pipeline.locate import Locator
-from pointsea_ros.pipeline.masks import Pairing, masked_instances
-from pointsea_ros.pipeline.segmentation import Workspace, segment
+from pointsea_ros.pipeline.segmenters.geometric import Workspace, segment
+from pointsea_ros.pipeline.segmenters.masks import Pairing, masked_instances
 
 _UNPAIRED_WARNING_SECONDS = 5.0
 _CAMERA_INFO_WAIT_SECONDS = 0.5

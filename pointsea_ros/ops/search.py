@@ -6,6 +6,9 @@ from torch import Tensor
 
 from pointsea_ros.ops import cpu, plain
 
+# On OpenMP, the kernels use torch's threads instead of competing with them.
+numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # type: ignore[attr-defined]
+
 
 def farthest_points(points: Tensor, count: int) -> Tensor:
     """(B, N, 3) -> (B, count) indices, from point 0. Every prefix is itself an even sample."""

@@ -12,7 +12,7 @@ from pointsea_ros.io.files import read_cloud, write_cloud
 from pointsea_ros.io.obj import write_obj
 from pointsea_ros.pipeline.locate import Placement
 from pointsea_ros.pipeline.objects import Detection, ObjectPipeline, joined_cloud
-from pointsea_ros.pipeline.segmentation import segment
+from pointsea_ros.pipeline.segmenters.geometric import segment
 from pointsea_ros.pipeline.split import Splitter
 
 

@@ -30,7 +30,10 @@ def score_grasps(completer: Completer, path: Path) -> dict[str, Table]:
         for method, (points, normals) in clouds.items():
             valid = [is_valid(*grasp, scan) for grasp in propose(points, normals)]
             error = np.linalg.norm(points.mean(0) - scan.truth.mean(0))
-            scores = {"valid grasps": np.mean(valid) if valid else np.nan, "a valid one": any(valid)}
+            scores = {
+                "valid grasps": np.mean(valid) if valid else np.nan,
+                "a valid one": any(valid),
+            }
             rows[method].append({**scores, "centre error, mm": 1000 * error})  # type: ignore[dict-item]
     if not rows:
         raise ValueError(f"{path} has no tabletop scans")
@@ -45,7 +48,9 @@ def propose(points: Array, normals: Array) -> list[tuple[Array, Array]]:
         first, second = rows[along.argmin()], rows[along.argmax()]
         quality = min(normals[first] @ normals[index], -normals[second] @ normals[index])
         if quality > _FRICTION_COSINE and 0 < np.ptp(along) < _OPENING:
-            grasps.append((quality, points[index] - np.outer([along.min(), along.max()], normals[index])))
+            grasps.append(
+                (quality, points[index] - np.outer([along.min(), along.max()], normals[index]))
+            )
     grasps.sort(key=lambda grasp: -grasp[0])
     return [(contacts[0], contacts[1]) for _, contacts in grasps[:_PROPOSALS]]
 

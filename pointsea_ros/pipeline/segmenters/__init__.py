@@ -1,0 +1,1 @@
+"""Ways to give a raw cloud its instance ids."""

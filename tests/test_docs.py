@@ -1,0 +1,28 @@
+from dataclasses import fields
+
+import pytest
+import yaml
+from conftest import ROOT
+
+from pointsea_ros.nodes import completion, segment
+
+
+@pytest.mark.parametrize("node", [completion, segment])
+def test_the_parameter_file_and_the_manual_list_every_default(node):
+    text, manual = (
+        (ROOT / name).read_text() for name in ("config/completion.yaml", "docs/nodes.md")
+    )
+    defaults = {entry.name: entry.default for entry in fields(node.Settings)}
+    listed = yaml.safe_load(text)[f"/**/{node.__name__.rpartition('.')[2]}"]["ros__parameters"]
+    assert listed == {name: default for name, default in defaults.items() if default != ()}
+    for name, default in defaults.items():
+        shown = "" if default in ((), "") else f" `{str(default).lower()}`"
+        assert f"| `{name}` |{shown} |" in manual
+        assert f"{name}:" in text
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("config/*.rviz")), ids=lambda path: path.name)
+def test_rviz_shows_the_nodes_topics(path):
+    displays = yaml.safe_load(path.read_text())["Visualization Manager"]["Displays"]
+    topics = {display["Topic"]["Value"] for display in displays if "Topic" in display}
+    assert topics == {"completion/input", "completion/cloud", "completion/markers"}
