@@ -29,6 +29,10 @@ from pointsea_ros.nodes.messages import build
 NODE = "/shared/completion"
 
 
+def vector(text):
+    return np.array(text.strip("[]").split(), float)
+
+
 @pytest.fixture(scope="module")
 def process():
     with running(*node_command("completion_node", "shared")) as process:
@@ -89,7 +93,7 @@ def test_up_and_the_sensor_come_from_tf(link, probe, completer, scene, carton):
     [moved] = link.complete(Cloud(points @ rotation.T + position), header("a/base_link"))
     assert chamfer((decode(moved.cloud).points - position) @ rotation, expected) < 0.0015
     assert (moved.pose.orientation.x, moved.pose.orientation.y) == pytest.approx((0, 0), abs=1e-6)
-    assert probe.diagnosis(NODE)[1]["sensor"] == str(position)
+    assert vector(probe.diagnosis(NODE)[1]["sensor"]) == pytest.approx(position)
 
 
 def test_a_map_cloud_is_not_seen_from_the_origin_and_keeps_its_precision(link, completer, carton):
@@ -112,7 +116,7 @@ def test_tf_that_comes_after_its_cloud_is_waited_for(link, probe, scene, carton)
     tf.publish(TFMessage(transforms=[transform("b/odom", "b/camera", scene.camera_pose, 51)]))
     link.result(head)
     link.set(tf_timeout=Settings.tf_timeout)
-    assert probe.diagnosis(NODE)[1]["up"] == str(carton[1].round(3))
+    assert vector(probe.diagnosis(NODE)[1]["up"]) == pytest.approx(carton[1], abs=1e-3)
 
 
 def test_under_load_frames_are_whole_or_dropped(link, probe, scene):

@@ -62,7 +62,9 @@ def test_every_family_scans_into_examples_that_match_their_truth(tmp_path):
     scans = SimulatedScans(shapes, 512, seed=0)
     examples = [scans[index] for index in range(150)]
     errors = [
-        np.median(gaps(example.partial, example.truth)) / example.size for example in examples
+        np.median(gaps(example.partial, example.truth)) / example.size
+        for example in examples
+        if example.is_object
     ]
     assert max(errors) < 0.04
     assert {tuple(example.context[2:4]) for example in examples} == {(0, 0), (0, 1), (1, 0), (1, 1)}

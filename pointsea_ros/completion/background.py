@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from pointsea_ros.arrays import Array, axes_around, unit
 from pointsea_ros.completion.axes import dominant_axes
@@ -71,15 +70,19 @@ def seen_through(points: Array, returns: Array, sensor: Array, size: float) -> A
     def project(cloud: Array) -> tuple[Array, Array]:
         x, y, depth = axes @ (cloud - sensor).T
         zoom = distance * _CELLS_PER_SIZE / size / np.maximum(depth, 1e-3 * distance)
-        cells = np.clip(np.array([x, y]) * zoom + _CELLS_PER_SIZE, 0, 2 * _CELLS_PER_SIZE)
-        return cells.astype(int), depth
+        return np.clip(np.array([x, y]) * zoom + _CELLS_PER_SIZE, 0, 2 * _CELLS_PER_SIZE), depth
 
-    cells, depths = project(returns)
-    nearest = np.full((2 * _CELLS_PER_SIZE + 1,) * 2, np.inf)
-    np.minimum.at(nearest, tuple(cells), depths)
+    places, depths = project(returns)
+    side = 2 * _CELLS_PER_SIZE + 1
+    nearest = np.full((side, side), np.inf)
+    np.minimum.at(nearest.ravel(), places[0].astype(int) * side + places[1].astype(int), depths)
     # The rim has gathered everything outside the picture.
     nearest[[0, -1]] = nearest[:, [0, -1]] = -np.inf
-    nearest = ndimage.minimum_filter(nearest, 3)
-    cells, depths = project(points)
-    reached = nearest[tuple(cells)]
+
+    places, depths = project(points)
+    reached = np.full(len(points), np.inf)
+    for reach in ((-0.5, 0.5), (-1.5, -0.5, 0.5, 1.5)):  # wider, where rays are sparse
+        rows = np.flatnonzero(reached == np.inf)
+        x, y = np.clip(places[:, None, rows] + np.array(reach)[:, None], 0, side - 1).astype(int)
+        reached[rows] = nearest[x[:, None], y].min((0, 1))
     return np.isfinite(reached) & (depths < reached - _TOLERANCE * size)

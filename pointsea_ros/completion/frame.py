@@ -60,7 +60,7 @@ def observe(points: Array, sensor: Array | None, up: Array | None, count: int) -
 
 def spread_sample(points: Array, count: int) -> Array:
     """Indices of at most `count` points, outermost first: a random sample that needs no seed."""
-    offsets = points - np.ones(len(points)) @ points / len(points)
+    offsets = points - np.ones(len(points)) @ points / max(len(points), 1)
     order = np.argsort(-np.einsum("nd,nd->n", offsets, offsets))
     return order[np.linspace(0, len(order) - 1, min(count, len(order))).astype(int)]
 

@@ -83,9 +83,19 @@ def _solidity(places: Array, normals: Array, confidence: Array, shape: Array) ->
     # Areas are only estimates, so a thick body's own level is more exact than one half.
     body -= np.clip(np.average(body.flat[cells], weights=areas), 0.35, 0.6)
 
+    # A thin wall's normals are one-sided, and would fill its hollow. Inside has surface all round.
+    enclosure = np.ones_like(body)
+    for axis, normal in enumerate(normals.T):
+        cover = ndimage.gaussian_filter(spread(areas * np.abs(normal)), 1.2)
+        before = np.cumsum(cover, axis)
+        after = before.take([-1], axis) - before + cover
+        enclosure = np.minimum(enclosure, np.minimum(before, after))
+    # A gap among the points is no tunnel.
+    body = np.minimum(body, 2 * ndimage.grey_closing(enclosure, 5) - 0.4)
+
     uncovered = ndimage.maximum_filter(body, 3).flat[cells] < 0.12
     walls = spread(
-        2 * areas * uncovered * np.clip(4 * confidence - 1, 0, 1)
+        2 * areas * uncovered * np.clip(4 * confidence - 0.6, 0, 1)
     )  # guesses would be warts
     shell = ndimage.gaussian_filter(np.minimum(walls, 1), 0.75) - 0.19
     solidity = np.maximum(body, shell)

@@ -102,12 +102,12 @@ class Learner:
         return self.average.module
 
     def _losses(self, network: PointSea, batch: list[Tensor], share: float) -> dict[str, Tensor]:
-        partial, context, truth, normals, size = (
+        partial, context, truth, normals, size, is_object = (
             x.to(self.device, non_blocking=True) for x in batch
         )
         with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
             prediction = network.predict(partial, context)
-        return losses(prediction, truth, normals, size, share)
+        return losses(prediction, truth, normals, size, is_object, share)
 
 
 def _running_average(average: Tensor, current: Tensor, steps: Tensor | int) -> Tensor:

@@ -19,6 +19,7 @@ def losses(
     truth: Tensor,  # (B, M, 3) in farthest point order, so that a prefix is a downsampling
     normals: Tensor,  # (B, M, 3)
     size: Tensor,  # (B,)
+    is_object: Tensor,  # (B,) 0 where only the confidence is taught, and is taught to be 0
     share: float = 1.0,
 ) -> dict[str, Tensor]:
     """Equation 4 by term, in units of each object's size, so that every object counts alike.
@@ -33,12 +34,13 @@ def losses(
     error, matches = nearest(final[:, some], truth)
     gap, _ = nearest(truth[:, some], final)
     agreement = (prediction.normals[:, some] * gather(normals, matches)).sum(-1)
-    right = (error < TOLERANCE * size[:, None]).float()
+    right = (error < TOLERANCE * size[:, None]) * is_object[:, None]
+    weight = is_object / size / is_object.sum().clamp(min=1)
     return {
-        "coarse": (coarse / size).mean(),
-        "fine": ((error.mean(1) + gap.mean(1)) / 2 / size).mean(),
-        "evenness": (unevenness(final, truth) / size).mean(),
-        "normals": 1 - agreement.mean(),
+        "coarse": coarse @ weight,
+        "fine": (error.mean(1) + gap.mean(1)) / 2 @ weight,
+        "evenness": unevenness(final, truth) @ weight,
+        "normals": (1 - agreement.mean(1)) @ (weight * size),
         "confidence": functional.binary_cross_entropy_with_logits(
             prediction.confidence_logits[:, some], right
         ),

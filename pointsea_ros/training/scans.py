@@ -1,4 +1,4 @@
-"""Simulated scans as a data set. A scan is a function of the seed and its index, and nothing else."""
+"""Simulated scans as a data set. A scan depends on the seed and its index, and nothing else."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -10,11 +10,12 @@ from torch.utils.data import Dataset
 from pointsea_ros.arrays import Array, axes_around, unit
 from pointsea_ros.completion.frame import observe
 from pointsea_ros.training.meshes import Mesh
+from pointsea_ros.training.oddities import oddity
 from pointsea_ros.training.sensors import camera_scan, lidar_scan, log_uniform
 from pointsea_ros.training.shapes import Shape
 
 _VEHICLES = {"car", "truck"}
-_STREET = _VEHICLES | {"person", "bike"}
+_STREET = _VEHICLES | {"person", "bike", "pole"}
 _FURNITURE = {"chair", "table", "cabinet", "sofa", "bed", "bench"}
 _LARGEST_HANDHELD = 0.45
 
@@ -22,12 +23,14 @@ _LARGEST_HANDHELD = 0.45
 _SHARES = {
     "handheld": 0.42,
     "furniture": 0.30,
-    "car": 0.13,
+    "car": 0.14,
     "truck": 0.02,
     "person": 0.025,
     "bike": 0.01,
-    "large": 0.095,
+    "pole": 0.01,
+    "large": 0.075,
 }
+_ODDITY_SHARE = 0.03
 _FEWEST_POINTS = 20
 _ATTEMPTS = 200
 
@@ -49,12 +52,14 @@ class Example(NamedTuple):
     truth: Array  # (M, 3), in farthest point order
     normals: Array  # (M, 3)
     size: np.float32  # the object's longest side
+    is_object: np.float32  # 0 for an oddity, whose truth means nothing
 
 
 class SimulatedScans(Dataset[Example]):
     def __init__(self, shapes: list[Shape], input_points: int, seed: int) -> None:
         self.shapes, self.input_points, self.seed = shapes, input_points, seed
         kinds = [_kind(shape.mesh) for shape in shapes]
+        self._meshes = [shape.mesh for shape in shapes]
         counts = Counter(kinds)
         weights = np.cumsum([_SHARES[kind] / counts[kind] for kind in kinds])
         self._cumulative_weights = weights / weights[-1]
@@ -62,7 +67,15 @@ class SimulatedScans(Dataset[Example]):
     def __getitem__(self, index: int) -> Example:
         rng = np.random.default_rng([self.seed, index])
         shape = self.shapes[np.searchsorted(self._cumulative_weights, rng.random())]
-        scan, size = simulate_scan(shape, rng)
+        if is_object := rng.random() >= _ODDITY_SHARE:
+            scan, size = simulate_scan(shape, rng)
+        else:
+            points, position = oddity(self._meshes, rng)
+            stand_in = np.resize(points, (len(shape.surface), 3))
+            scan, size = (
+                Scan(points, position, stand_in, 0 * stand_in),
+                np.ptp(points, axis=0).max(),
+            )
         sensor = scan.sensor if rng.random() < 0.85 else None
         up = np.array([0.0, 0, 1]) if rng.random() < 0.72 else None
         seen = observe(scan.points, sensor, up, self.input_points)
@@ -72,6 +85,7 @@ class SimulatedScans(Dataset[Example]):
             seen.frame.to_model(scan.truth),
             (scan.normals @ seen.frame.axes.T).astype(np.float32),
             np.float32(size / seen.frame.scale),
+            np.float32(is_object),
         )
 
 

@@ -1,4 +1,4 @@
-"""Generated meshes with real dimensions, for the everyday shapes that mesh libraries are short of."""
+"""Generated meshes with real dimensions, of everyday shapes that mesh libraries are short of."""
 
 import numpy as np
 
@@ -26,6 +26,7 @@ FAMILIES = {
     street.truck: 2,
     street.pedestrian: 3,
     street.cyclist: 2,
+    street.pole: 2,
 }
 
 

@@ -1,4 +1,4 @@
-"""Road users. All lengths are metres; x is along the road, and z is up."""
+"""Road users, and poles. All lengths are metres; x is along the road, and z is up."""
 
 import numpy as np
 from numpy.random import Generator
@@ -125,3 +125,22 @@ def cyclist(rng: Generator) -> Mesh:
             saddle + (0, 0, 0.06), rng.uniform(0.2, 1), feet, hands, rng.uniform(0.9, 1.2)
         )
     return assemble("bike", parts)
+
+
+def pole(rng: Generator) -> Mesh:
+    """Lamp posts, signs and bollards."""
+    height, kind = (
+        rng.uniform(0.8, 3.5) if rng.random() < 0.5 else rng.uniform(3.5, 9),
+        rng.random(),
+    )
+    parts = [tube([(0, 0, 0), (0, 0, height)], rng.uniform(0.03, 0.12) * np.array([1, 0.7]))]
+    if height > 3.5 and kind < 0.8:
+        reach, rise = rng.uniform((0.3, 0), (2.5, 0.8))
+        tip = np.array([reach, 0, height + rise])
+        parts.append(tube([(0, 0, height), (0.3 * reach, 0, height + 0.7 * rise), tip], 0.04))
+        parts.append(pillow(tip - (0.3, 0.15, 0.1), tip + (0.3, 0.15, 0.06), 3))
+    if height > 2 and rng.random() < 0.5:
+        half, depth = rng.uniform(0.15, 0.45, 2), rng.choice((0.02, 0.25))
+        sign = box((0, -half[0], -half[1]), (depth, *half))
+        parts.append(sign.moved((0, 0, rng.uniform(1.8, min(height, 4)))))
+    return assemble("pole", parts)
