@@ -95,6 +95,14 @@ def test_what_is_written_reads_back(tmp_path, suffix):
         np.testing.assert_allclose(read_cloud(path).points, far.points, atol=1e-6, rtol=0)
 
 
+@pytest.mark.parametrize("miss", ["", "NA", "nan", "#N/A"])
+def test_a_missing_value_is_a_miss(tmp_path, miss):
+    (path := tmp_path / "gaps.csv").write_text("x,y,z,,label\n?,2,3,,4\n?,?,?,,0\n5,6,7,,8\n".replace("?", miss))
+    cloud = read_cloud(path)
+    np.testing.assert_array_equal(cloud.points, [[np.nan, 2, 3], [np.nan] * 3, [5, 6, 7]])
+    assert cloud.fields["label"].tolist() == [4, 0, 8]
+
+
 def test_columns_that_are_not_named_x_y_z_are_not_guessed(tmp_path):
     (path := tmp_path / "odd.csv").write_text("id,east,north,height\n1,2,3,4\n")
     with pytest.raises(ValueError, match="which are x, y and z"):

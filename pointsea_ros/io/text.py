@@ -10,7 +10,8 @@ from pointsea_ros.io.cloud import Cloud
 
 # In order of precedence: a file with semicolons or tabs may have commas for decimal points.
 _SEPARATORS = (";", "\t", None, ",")
-_BLANK = re.compile(r'[\s,;"]*(#.*)?')
+_BLANK = re.compile(r'[\s,;"]*(#(?![A-Z/0]+[!?]?(?:[,;\t]|$)).*)?')  # a comment, but not #N/A
+_MISSING = re.compile(r"|NA|N/A|NULL|None|#[A-Z/0]+[!?]?", re.IGNORECASE)
 _COORDINATE_NAME = re.compile(r"(?:points?|pos|position)?[_.: ]?([xyz])(?: ?[(\[]m[)\]]|_m)?")
 
 
@@ -21,32 +22,29 @@ def read_text(path: Path) -> Cloud:
     start, separator = next(layouts, (None, None))
     if start is None:
         raise ValueError("no line of it has three numbers")
+    first = _cells(lines[start], separator)
+    names = _column_names(lines[:start], separator, len(first))
+    used = {name: i for i, name in enumerate(names) if name in ("x", "y", "z") or (name and _is_number(first[i]))}
+    if len(first) > len(names) and _is_number(first[-1]):  # so that a row cut short is noticed
+        used["_last"] = len(first) - 1
 
-    width = len(_cells(lines[start], separator))
-    above = [_names(line, separator) for line in lines[:start] if line.strip(' \t,;"')]
-    named = [names for names in above if {"x", "y", "z"} <= set(names)]
-    if named and len(named[-1]) != width:
-        raise ValueError(
-            f"its header names {len(named[-1])} columns, and line {start + 1} has {width}"
-        )
-    if (
-        above
-        and not named
-        and width > 3
-        and len(above[-1]) == width
-        and "#" not in lines[start - 1]
-    ):
-        raise ValueError(f"its columns {above[-1]} do not say which are x, y and z, in metres")
-    names = named[-1] if named else ["x", "y", "z"]
+    rows = [line for line in lines[start:] if not _BLANK.fullmatch(line)]
+    table = np.loadtxt(
+        rows, delimiter=separator, comments=None, quotechar='"', usecols=list(used.values()), converters=_number, ndmin=2
+    )
+    return Cloud.from_columns({k: v for k, v in zip(used, table.T, strict=True) if k != "_last"})
 
-    rows = (line for line in lines[start:] if not _BLANK.fullmatch(line))
-    if separator != ",":
-        rows = (line.replace(",", ".") for line in rows)
-    numeric = [i for i, cell in enumerate(_cells(lines[start], separator)) if _is_number(cell)]
-    # The last column is always read, so that a row which was cut short is noticed.
-    table = np.loadtxt(rows, delimiter=separator, quotechar='"', usecols=numeric, ndmin=2)
-    columns = zip(numeric, table.T, strict=True)
-    return Cloud.from_columns({names[i]: values for i, values in columns if i < len(names)})
+
+def _column_names(above: list[str], separator: str | None, width: int) -> list[str]:
+    titles = [line for line in above if line.strip(' \t,;"')]
+    for names in (_names(line, separator) for line in reversed(titles)):
+        if {"x", "y", "z"} <= set(names):
+            if any(names[width:]) or (len(names) < width and not separator):
+                raise ValueError(f"its header names {len(names)} columns, and its rows have {width}")
+            return names[:width]
+    if titles and "#" not in titles[-1] and len(_names(titles[-1], separator)) == width > 3:
+        raise ValueError(f"its columns '{titles[-1]}' do not say which are x, y and z, in metres")
+    return ["x", "y", "z"]
 
 
 def write_text(path: Path, cloud: Cloud) -> None:
@@ -62,7 +60,7 @@ def write_text(path: Path, cloud: Cloud) -> None:
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
-    return [cell.strip().strip('"') for cell in line.rstrip(" \t;,").split(separator)]
+    return [cell.strip().strip('"') for cell in line.split(separator)]
 
 
 def _names(line: str, separator: str | None) -> list[str]:
@@ -70,13 +68,25 @@ def _names(line: str, separator: str | None) -> list[str]:
     return [match[1] if (match := _COORDINATE_NAME.fullmatch(cell)) else cell for cell in cells]
 
 
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        if _MISSING.fullmatch(cell.strip()):  # as pandas, R and spreadsheets write a miss
+            return np.nan
+        raise
+
+
 def _is_number(cell: str) -> bool:
     try:
-        float(cell.replace(",", "."))
+        _number(cell)
     except ValueError:
         return False
     return not cell.endswith(",")
 
 
 def _is_row(line: str, separator: str | None) -> bool:
-    return not _BLANK.fullmatch(line) and sum(map(_is_number, _cells(line, separator))) >= 3
+    """A row of nothing but misses does not count: it could be a spreadsheet's padded title."""
+    numbers = [cell for cell in _cells(line, separator) if _is_number(cell)]
+    digits = sum(any(map(str.isdigit, cell)) for cell in numbers)
+    return not _BLANK.fullmatch(line) and len(numbers) >= 3 and digits >= 2
