@@ -12,9 +12,11 @@ find_package(std_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/CompletedObject.msg
   msg/CompletedObjectArray.msg
+  msg/Legend.msg
   msg/ObjectMesh.msg
   msg/ObjectMeshArray.msg
   srv/Complete.srv
+  srv/MapFile.srv
   DEPENDENCIES geometry_msgs sensor_msgs shape_msgs std_msgs
 )
 
@@ -30,7 +32,7 @@ endforeach()
 # The offline commands read the definitions. In the source tree this folder is a link to msg/.
 install(DIRECTORY msg/ DESTINATION ${python_dir}/${PROJECT_NAME}/io/interfaces)
 
-install(PROGRAMS scripts/completion_node scripts/segment_node scripts/pointsea
+install(PROGRAMS scripts/completion_node scripts/scene_node scripts/segment_node scripts/pointsea
   DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS scripts/pointsea DESTINATION bin)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)

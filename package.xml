@@ -2,7 +2,7 @@
 <package format="3">
   <name>pointsea_ros</name>
   <version>0.1.0</version>
-  <description>Completes partial objects from depth cameras and LiDARs with PointSea.</description>
+  <description>Completes partial objects and rooms from depth cameras and LiDARs with PointSea.</description>
   <maintainer email="maintainers@example.org">The pointsea_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
@@ -19,12 +19,14 @@
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>rviz2</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 

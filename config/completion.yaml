@@ -43,3 +43,23 @@
     # Only what is inside this box: the least x, y and z, then the greatest.
     # workspace: [0.2, -0.5, 0.0, 0.9, 0.5, 0.6]
     workspace_frame: ""    # the box's tf frame; empty is the cloud's own
+
+/**/scene:
+  ros__parameters:
+    model: scene       # these seven are as for completion
+    device: auto
+    threads: 0
+    autostart: true
+    sensor_frame: ""
+    gravity_frame: ""
+    tf_timeout: 0.2
+
+    full_resolution: false  # true puts every observed point in ~/cloud, with its label
+
+    # These three are read when the node is configured.
+    map_frame: ""           # a frame whose z axis is up; empty takes map, world or odom
+    map_resolution: 0.08    # a voxel's side and a grid cell's, in metres
+    map_voxels: 1000000     # past this many, those farthest from the sensor are forgotten
+
+    map_period: 1.0         # seconds between publications of the map and the grid
+    robot_height: 1.5       # metres; what is higher above the floor is no obstacle

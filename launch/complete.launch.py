@@ -1,4 +1,4 @@
-"""Starts the completion node and, if asked, the segmenter, a recording and RViz."""
+"""Starts the completion node and, if asked, the scene, the segmenter, a recording and RViz."""
 
 import json
 import os
@@ -35,6 +35,7 @@ ARGUMENTS = {
     "depth": ("", "A depth Image topic, or its /compressedDepth, in place of input."),
     "camera_info": ("", "The depth image's CameraInfo topic. [beside the image]"),
     "mask": ("", "An Image topic of instance ids, from your own segmenter."),
+    "scene": ("", "Also complete the whole room, and map it. [true with a room's recording]"),
     "moveit": ("false", "Send collision objects to MoveIt's /collision_object."),
     "bag": ("", "A bag or a data set to play."),
     "loop": ("false", "Play it again and again."),
@@ -75,6 +76,7 @@ def actions(context):
         default(camera_info=found["camera_info"], fixed_frame=found["fixed_frame"])
         default(use_sim_time=True, segment=found["needs_segmenting"] or bool(given["mask"]))
         view = "street" if found["is_street"] else "room"
+        default(scene=found["is_room"])
         if not is_on("segment"):
             classes = {name: found[name] for name in ("class_field", "class_names") if found[name]}
     beside_depth = Path(given["depth"].removesuffix("/compressedDepth")).parent / "camera_info"
@@ -102,8 +104,14 @@ def actions(context):
 
     moveit = {"~/collision_objects": "/collision_object"} if is_on("moveit") else {}
     started = [node("completion", model | classes, {"~/input": segments} | moveit)]
+    inputs = ("depth", "camera_info") if given["depth"] else ("input",)
+    if is_on("scene"):
+        # A street is no room: the node maps the completed objects wherever it has no room to map.
+        frames = {f"~/{name}": given[name] for name in inputs}
+        sources = {"~/objects": "completion/objects"} | ({} if view == "street" else frames)
+        device = {name: value for name, value in model.items() if name == "device"}
+        started.append(node("scene", device, sources))
     if is_on("segment"):
-        inputs = ("depth", "camera_info") if given["depth"] else ("input",)
         started.append(
             node("segment", {}, {f"~/{n}": given[n] for n in (*inputs, "mask") if given[n]})
         )

@@ -68,3 +68,24 @@ def probe():
     probe = Probe()
     yield probe
     probe.node.destroy_node()
+
+
+@pytest.fixture(scope="session")
+def room(tmp_path_factory):
+    """A room of generated furniture that no model was trained on."""
+    from pointsea_ros.models import PRESETS
+    from pointsea_ros.training.families import furniture, handheld
+    from pointsea_ros.training.rooms.furnishings import Furnishings
+    from pointsea_ros.training.rooms.views import BuiltRoom
+    from pointsea_ros.training.shapes import prepare_shapes
+
+    rng = np.random.default_rng(11)
+    families = furniture.bed, furniture.sofa, furniture.table, furniture.chair, furniture.cabinet
+    meshes = [family(rng) for family in (*families, furniture.screen, handheld.carton)]
+    shapes = prepare_shapes(meshes, 4096, tmp_path_factory.mktemp("shapes"))
+    return BuiltRoom(Furnishings(shapes, PRESETS["scene"].class_names), rng)
+
+
+@pytest.fixture(scope="session")
+def room_view(room):
+    return room.view(np.random.default_rng(0), columns=160)

@@ -22,7 +22,8 @@ SECOND = 10**9
 
 
 def read(folder):
-    query = "select name, type, data from messages join topics on topic_id = topics.id order by timestamp"
+    query = "select name, type, data from messages join topics on topic_id = topics.id "
+    query += "order by timestamp"
     messages = defaultdict(list)
     with closing(sqlite3.connect(next(folder.glob("*.db3")))) as database:
         for topic, kind, content in database.execute(query):

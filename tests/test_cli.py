@@ -86,3 +86,14 @@ def test_view_writes_a_picture_where_there_is_no_display(pointsea, tmp_path, car
         True,
         True,
     )
+
+
+def test_bench_reports_each_job_and_the_maps_growth(pointsea):
+    status, said = pointsea("bench", "--repeats", 1, "--frames", 2)
+    rows = [
+        [cell.strip() for cell in line.split("|")[1:-1]]
+        for line in said.splitlines()
+        if "|" in line
+    ]
+    figures = {row[0]: float(row[1]) for row in rows if row[1][0].isdigit()}
+    assert (status, len(figures), min(figures.values()) > 0) == (0, 12, True)

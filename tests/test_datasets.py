@@ -55,7 +55,8 @@ def test_kitti_object(tmp_path):
     calibration = f"R0_rect: 1 0 0 0 1 0 0 0 1\r\nTr_velo_to_cam: {LIDAR_TO_CAMERA}\r\n\r\n"
     write(tmp_path / "training/calib/000003.txt", calibration)
     # Along the road, with its middle 1.5 m beyond the point: only the right heading holds it.
-    labels = "DontCare -1 -1 -10 0 0 0 0 -1 -1 -1 -1000 -1000 -1000 -10\nVan 0 0 0 0 0 0 0 2 1.8 4 0 1.73 11.5 -1.57\n"
+    labels = "DontCare -1 -1 -10 0 0 0 0 -1 -1 -1 -1000 -1000 -1000 -10\n"
+    labels += "Van 0 0 0 0 0 0 0 2 1.8 4 0 1.73 11.5 -1.57\n"
     write(tmp_path / "training/label_2/000003.txt", labels)
     assert Replay(tmp_path).labels(0) == ([1, 0, 0], ["van", "background", "background"])
 
@@ -100,14 +101,16 @@ def test_kitti_raw(tmp_path):
         "2011-09-26 13:02:25.951199337\n2011-09-26 13:02:26.054281661\n",
     )
     pose = "<item><tx>0</tx><ty>11.5</ty><tz>-1.73</tz><rx>0</rx><ry>0</ry><rz>1.57</rz></item>"
-    car = f"<objectType>Car</objectType><h>1.5</h><w>1.7</w><l>4</l><first_frame>1</first_frame><poses><count>1</count>{pose}</poses>"
+    car = "<objectType>Car</objectType><h>1.5</h><w>1.7</w><l>4</l><first_frame>1</first_frame>"
+    car += f"<poses><count>1</count>{pose}</poses>"
     write(
         drive / "tracklet_labels.xml",
         f"<boost_serialization><tracklets><count>1</count><item>{car}</item></tracklets></boost_serialization>",
     )
 
     replay = Replay(drive)
-    assert (stamps := replay.stamps("/points")) == [1317042145951199337, 1317042146054281661]
+    stamps = replay.stamps("/points")
+    assert stamps == [1317042145951199337, 1317042146054281661]
     lidar = replay.tree.lookup("map", "velodyne", stamps[1])
     start = replay.tree.lookup("map", "velodyne", stamps[0])
     np.testing.assert_allclose(lidar[:3, 3] - start[:3, 3], (0, 11.132, 0), atol=1e-3)
@@ -124,7 +127,7 @@ def test_the_papers_cropped_cars(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def room():
+def table():
     from pointsea_ros.training.tabletop import table_scene
 
     scene = table_scene(3)
@@ -137,7 +140,7 @@ def write_aggregation(folder):
     write(folder / "scene0000_00.aggregation.json", json.dumps({"segGroups": groups}))
 
 
-def check_room(replay, scene, step=1):
+def check_table(replay, scene, step=1):
     message = replay.messages["/segments"][0]
     cloud, truth = decode(message), scene.instances[::step, ::step].ravel()
     assert message.height == 480 // step
@@ -147,8 +150,8 @@ def check_room(replay, scene, step=1):
     assert np.nanmedian(np.abs(transformed(cloud.points[truth == 0], pose)[:, 2])) < 0.002
 
 
-def test_scannet_sens_with_mesh_labels(tmp_path, room):
-    scene, depth = room
+def test_scannet_sens_with_mesh_labels(tmp_path, table):
+    scene, depth = table
     matrices = np.tile(np.eye(4, dtype="<f4"), (4, 1, 1))
     matrices[2, :3, :3] = scene.intrinsics
     content = struct.pack("<IQ", 4, 3) + b"cam" + matrices.tobytes()
@@ -172,7 +175,7 @@ def test_scannet_sens_with_mesh_labels(tmp_path, room):
     write(tmp_path / "scene0000_00_vh_clean_2.0.010000.segs.json", json.dumps(segments))
     write_aggregation(tmp_path)
 
-    check_room(replay := Replay(tmp_path), scene)
+    check_table(replay := Replay(tmp_path), scene)
     assert replay.stamps("/camera/depth/image_rect") == [5_000_000_000, 5_033_000_000]
     assert len(replay.messages["/tf"]) == 1  # the second pose was lost
     write(tmp_path / "scene0000_00.sens", content[:-10])
@@ -180,8 +183,8 @@ def test_scannet_sens_with_mesh_labels(tmp_path, room):
         Replay(tmp_path / "scene0000_00.sens")
 
 
-def test_scannet_exported_at_half_size_with_zipped_labels(tmp_path, room):
-    scene, depth = room
+def test_scannet_exported_at_half_size_with_zipped_labels(tmp_path, table):
+    scene, depth = table
     for name in ("depth", "pose", "intrinsic"):
         (tmp_path / name).mkdir()
     np.savetxt(tmp_path / "intrinsic/intrinsic_depth.txt", np.pad(scene.intrinsics, (0, 1)))
@@ -194,12 +197,12 @@ def test_scannet_exported_at_half_size_with_zipped_labels(tmp_path, room):
                     file, "png"
                 )
     write_aggregation(tmp_path)
-    check_room(replay := Replay(tmp_path), scene, step=2)
+    check_table(replay := Replay(tmp_path), scene, step=2)
     assert np.diff(replay.stamps("/segments")) == pytest.approx(1e9 / 30)
 
 
-def test_plain_depth_frames_are_levelled(tmp_path, room):
-    scene, depth = room
+def test_plain_depth_frames_are_levelled(tmp_path, table):
+    scene, depth = table
     tilted = np.eye(4)
     tilted[:3, :3] = Rotation.from_rotvec((1, 0.5, 0)).as_matrix()
     Image.fromarray(depth).save(tmp_path / "frame-0.depth.png")

@@ -4,10 +4,10 @@ import pytest
 import yaml
 from conftest import ROOT
 
-from pointsea_ros.nodes import completion, segment
+from pointsea_ros.nodes import completion, scene, segment
 
 
-@pytest.mark.parametrize("node", [completion, segment])
+@pytest.mark.parametrize("node", [completion, scene, segment])
 def test_the_parameter_file_and_the_manual_list_every_default(node):
     text, manual = (
         (ROOT / name).read_text() for name in ("config/completion.yaml", "docs/nodes.md")
@@ -25,4 +25,7 @@ def test_the_parameter_file_and_the_manual_list_every_default(node):
 def test_rviz_shows_the_nodes_topics(path):
     displays = yaml.safe_load(path.read_text())["Visualization Manager"]["Displays"]
     topics = {display["Topic"]["Value"] for display in displays if "Topic" in display}
-    assert topics == {"completion/input", "completion/cloud", "completion/markers"}
+    assert topics == {
+        *(f"completion/{name}" for name in ("input", "cloud", "markers")),
+        *(f"scene/{name}" for name in ("cloud", "map", "grid")),
+    }

@@ -97,7 +97,9 @@ def test_what_is_written_reads_back(tmp_path, suffix):
 
 @pytest.mark.parametrize("miss", ["", "NA", "nan", "#N/A"])
 def test_a_missing_value_is_a_miss(tmp_path, miss):
-    (path := tmp_path / "gaps.csv").write_text("x,y,z,,label\n?,2,3,,4\n?,?,?,,0\n5,6,7,,8\n".replace("?", miss))
+    (path := tmp_path / "gaps.csv").write_text(
+        "x,y,z,,label\n?,2,3,,4\n?,?,?,,0\n5,6,7,,8\n".replace("?", miss)
+    )
     cloud = read_cloud(path)
     np.testing.assert_array_equal(cloud.points, [[np.nan, 2, 3], [np.nan] * 3, [5, 6, 7]])
     assert cloud.fields["label"].tolist() == [4, 0, 8]

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from pointsea_ros.msg import CompletedObjectArray
 from rcl_interfaces.srv import GetParameters
-from ros import header, running
+from ros import LATCHED, header, running
 from sensor_msgs.msg import PointCloud2
 
 from pointsea_ros.io.cloud import Cloud
@@ -60,5 +60,8 @@ def test_replay_brings_up_what_a_source_needs(probe, data, source, name):
         )
         stamps = lambda: [m.header.stamp.sec * 10**9 + m.header.stamp.nanosec for m in heard]  # noqa: E731
         probe.wait(lambda: stamps() != sorted(stamps()))  # it loops
+        if source == "rgbd":
+            maps = probe.listen(PointCloud2, "/scene/map", LATCHED)
+            probe.wait(lambda: maps and maps[-1].width > 1000)
         assert process.stop() == 0
         assert "Traceback" not in process.output

@@ -22,6 +22,7 @@ def seeded():
         ("pointsea-l", [256, 2048, 16384]),
         ("shapenet55", [256, 2048, 8192]),
         ("shapenet55-missing", [1024, 2048, 8192]),
+        ("scene", [256, 512, 8192]),
         ("default", [128, 256, 4096]),
     ],
 )
@@ -42,10 +43,13 @@ def test_the_papers_backbone_is_resnet18():
     assert backbone(torch.rand(1, 224, 224)).shape == (1, 7 * 7, 512)
 
 
-def test_every_parameter_takes_part():
-    network = PointSea(PRESETS["default"])
-    stages, normals, logits = network.predict(torch.rand(2, 512, 3), torch.rand(2, 8))
-    sum(output.square().mean() for output in (*stages, normals[..., 0], logits)).backward()
+@pytest.mark.parametrize("preset", ["default", "scene"])
+def test_every_parameter_takes_part(preset):
+    network = PointSea(PRESETS[preset])
+    stages, normals, logits, classes = network.predict(torch.rand(2, 512, 3), torch.rand(2, 8))
+    sum(
+        output.square().mean() for output in (*stages, normals[..., 0], logits, *classes)
+    ).backward()
     assert [name for name, p in network.named_parameters() if not p.grad.any()] == []
 
 
@@ -62,13 +66,14 @@ def test_path_selection_lies_between_its_paths():
     assert ((selected - structure) * (selected - alignment) < 0).all()
 
 
-def test_the_shipped_model_is_small_and_ready():
-    network = load("default")
-    assert network.config == PRESETS["default"]
+@pytest.mark.parametrize("name", ["default", "scene"])
+def test_a_shipped_model_is_small_and_ready(name):
+    network = load(name)
+    assert network.config == PRESETS[name]
     assert not network.training
     assert {p.dtype for p in network.parameters()} == {torch.float32}
     assert sum(p.numel() for p in network.parameters()) <= 6e6
-    assert find("default").stat().st_size <= 12e6
+    assert find(name).stat().st_size <= 12e6
 
 
 def test_a_cloud_does_not_depend_on_its_batch():

@@ -5,7 +5,7 @@ import trimesh
 from geometry import gaps
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from pointsea_ros.completion import Completer
+from pointsea_ros.completion import Completer, SceneCompleter
 from pointsea_ros.models import describe, load
 from pointsea_ros.training.families import FAMILIES
 from pointsea_ros.training.meshes import load_meshes
@@ -110,3 +110,12 @@ def test_a_warm_start_goes_on_from_the_shipped_weights(train, tmp_path):
     assert describe(path)["training"]["scans"] == describe("default")["training"]["scans"] + 4
     warmed, shipped = (dict(load(model).named_parameters()) for model in (path, "default"))
     torch.testing.assert_close(warmed, shipped, atol=0.01, rtol=0)
+
+
+def test_a_scene_model_learns_a_users_own_classes(train, meshes, tmp_path, room_view):
+    (meshes / "crate").mkdir()
+    trimesh.creation.box((0.8, 0.6, 0.9)).export(meshes / "crate/one.obj")
+    assert train("own", "--preset", "scene", "--classes", "floor,crate,rest", "--scans", 4)[0] == 0
+    scene = SceneCompleter(tmp_path / "own/model.safetensors").complete(*room_view[:2], (0, 0, 1))
+    assert scene.class_names == ("floor", "crate", "rest")
+    assert "preset 'scene'" in train("wrong", "--classes", "a,b")[1]

@@ -4,9 +4,11 @@ import sys
 
 import typer
 
+from pointsea_ros.cli.bench import bench
 from pointsea_ros.cli.complete import complete
 from pointsea_ros.cli.convert import convert, info, play
 from pointsea_ros.cli.evaluate import evaluate
+from pointsea_ros.cli.scene import scene
 from pointsea_ros.cli.train import train
 from pointsea_ros.cli.view import view
 
@@ -18,12 +20,14 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(complete)
+app.command()(scene)
 app.command()(view)
 app.command()(convert)
 app.command()(info)
 app.command()(play)
 app.command()(train)
 app.command("eval")(evaluate)
+app.command()(bench)
 
 
 def main() -> None:

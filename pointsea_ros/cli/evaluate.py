@@ -6,15 +6,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pointsea_ros.cli.options import Device, Model, Threads, data_folder, use_threads
-
-_STANDARD_SETS = ("scans/val.npz", "scans/real_depth.npz", "real/kitti")
+from pointsea_ros.cli.options import Device, Model, Threads, cache_folder, data_folder, use_threads
 
 
 def evaluate(
     sets: Annotated[
         list[Path] | None,
-        Argument(help="Scan sets (.npz) and KITTI object folders. [default: $POINTSEA_DATA's]"),
+        Argument(help="Scans (.npz), KITTI, meshes or depth frames. [default: $POINTSEA_DATA's]"),
     ] = None,
     model: Model = "default",
     device: Device = "auto",
@@ -25,17 +23,34 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of Markdown.")] = False,
 ) -> None:
     """Score a model beside the baselines, as in its model card."""
-    from pointsea_ros.completion import Completer
+    from pointsea_ros.completion import Completer, SceneCompleter
+    from pointsea_ros.models import describe
     from pointsea_ros.training.evaluation.grasps import score_grasps
+    from pointsea_ros.training.evaluation.rooms import score_blanked, score_rooms
     from pointsea_ros.training.evaluation.scan_sets import Table, score_kitti, score_scans
 
     use_threads(threads)
-    completer = Completer(model, device)
-    tables: dict[str, Table] = {}
-    for path in sets or [data_folder() / name for name in _STANDARD_SETS[: 1 if grasps else None]]:
-        score = score_grasps if grasps else score_kitti if path.is_dir() else score_scans
-        scores = score(completer, path)
-        tables |= {f"{path.name}: {title}": table for title, table in scores.items()}
+    if describe(model)["config"].get("class_names"):
+        scenes, standard = SceneCompleter(model, device), ["meshes", "real/rgbd"]
+
+        def score(path: Path) -> dict[str, Table]:
+            is_corpus = (path / "meshes.npz").exists()
+            return (
+                score_rooms(scenes, path, cache_folder())
+                if is_corpus
+                else score_blanked(scenes, path)
+            )
+    else:
+        objects = Completer(model, device)
+        standard = ["scans/val.npz", *([] if grasps else ["scans/real_depth.npz", "real/kitti"])]
+
+        def score(path: Path) -> dict[str, Table]:
+            return (score_grasps if grasps else score_kitti if path.is_dir() else score_scans)(
+                objects, path
+            )
+
+    paths = sets or [data_folder() / name for name in standard]
+    tables = {f"{p.name}: {title}": table for p in paths for title, table in score(p).items()}
     print(json.dumps(tables, indent=2) if as_json else "\n\n".join(map(markdown, tables.items())))
 
 

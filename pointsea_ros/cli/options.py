@@ -9,6 +9,11 @@ from typer import Option
 Model = Annotated[str, Option(help="A shipped model's name, or a path.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Threads = Annotated[int | None, Option(min=1, help="CPU threads. [default: one for each core]")]
+Sensor = Annotated[
+    tuple[float, float, float] | None,
+    Option(metavar="X Y Z", help="Where the sensor was. [default: tf, a viewpoint, or 0 0 0]"),
+]
+NoSensor = Annotated[bool, Option("--no-sensor", help="The sensor's position is unknown.")]
 Topic = Annotated[str | None, Option(help="A recording's input topic. [default: the likeliest]")]
 Up = Annotated[
     tuple[float, float, float] | None,
@@ -25,6 +30,10 @@ def use_threads(threads: int | None) -> None:
 
 def data_folder() -> Path:
     return Path(os.environ.get("POINTSEA_DATA", "../shared"))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "pointsea_ros")
 
 
 def check_file_output(source: Path, output: Path, overwrite: bool) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from pointsea_ros.cli.options import Device, Threads, data_folder, use_threads
+from pointsea_ros.cli.options import Device, Threads, cache_folder, data_folder, use_threads
 from pointsea_ros.training.recipe import Recipe
 
 # What may differ between the sittings of one run.
@@ -25,7 +25,10 @@ def train(
     ),
     resume: Annotated[bool, Option("--resume", help="Go on with the run in the folder.")] = False,
     warm_start: Annotated[str | None, Option(help="Start from a shipped model, or a path.")] = None,
-    preset: Annotated[str, Option(help="default, pointsea-l, pcn or shapenet55.")] = Recipe.preset,
+    preset: Annotated[
+        str, Option(help="default, pointsea-l, pcn or shapenet55; or scene, for rooms.")
+    ] = Recipe.preset,
+    classes: Annotated[str | None, Option(help="A scene model's classes, with commas.")] = None,
     scans: Annotated[int, Option(min=1, help="The run's length.")] = Recipe.scans,
     minutes: Annotated[float | None, Option(min=0, help="Save and stop after this long.")] = None,
     batch_size: Annotated[int, Option(min=1)] = Recipe.batch_size,
@@ -66,15 +69,16 @@ def train(
         learner.recipe = replace(learner.recipe, **given)
     elif checkpoint.exists() or (output / loop.MODEL_NAME).exists():
         raise FileExistsError(f"{output} holds a run: pass --resume, or choose another folder")
-    elif warm_start and "preset" in given:
-        raise ValueError("a warm start keeps its model's sizes: leave out --preset")
+    elif warm_start and given.keys() & {"preset", "classes"}:
+        raise ValueError("a warm start keeps its model's sizes: leave out --preset and --classes")
     else:
         learner = Learner.start(Recipe(**given | {"meshes": values["meshes"]}), target)
 
     if workers is None:
         workers = max((os.cpu_count() or 1) - 2, 0) if target.type == "cuda" else 0
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "pointsea_ros")
-    loop.train(learner, output, float("inf") if minutes is None else minutes, workers, cache)
+    loop.train(
+        learner, output, float("inf") if minutes is None else minutes, workers, cache_folder()
+    )
     left = learner.recipe.scans - learner.scans_seen
     advice = f"; --resume goes on with the last {left:,} scans" if left > 0 else ""
     print(f"wrote {output / loop.MODEL_NAME}{advice}")

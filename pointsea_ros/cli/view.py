@@ -40,7 +40,8 @@ def view(
     from pointsea_ros.completion.mesh import import_open3d
     from pointsea_ros.files import atomic_path
     from pointsea_ros.io.files import read_cloud
-    from pointsea_ros.pipeline.cloud_files import FileCompletion, Overrides
+    from pointsea_ros.pipeline.cloud_files import ObjectFiles
+    from pointsea_ros.pipeline.locate import Overrides
     from pointsea_ros.pipeline.objects import joined_cloud
 
     cloud = read_cloud(source)
@@ -49,7 +50,7 @@ def view(
         whole = read_cloud(result)
     else:
         whole = joined_cloud(
-            FileCompletion(Completer(model, device), Overrides(up=up)).complete(source)[1]
+            ObjectFiles(Completer(model, device), Overrides(up=up)).complete(source)[1]
         )
     added = (
         whole.points[whole.fields["observed"] == 0] if "observed" in whole.fields else whole.points

@@ -1,28 +1,29 @@
 """Partial objects in, whole objects out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
-from pointsea_ros.arrays import Array, unit
+from pointsea_ros.arrays import Array
 from pointsea_ros.completion.background import Plane, below, find_support, seen_through
 from pointsea_ros.completion.box import fit_box
 from pointsea_ros.completion.frame import CONTEXT_SIZE, Observation, observe, spread_sample
+from pointsea_ros.completion.inference import Output, predict
 from pointsea_ros.completion.result import CompletedObject, Status
 from pointsea_ros.completion.screening import (
+    direction,
     distinct,
+    one_each,
     screen,
     usable_sensor,
     valid_points,
 )
-from pointsea_ros.completion.surface import Surface, merge
-from pointsea_ros.models import choose_device, has_bfloat16, load
+from pointsea_ros.completion.surface import merge
+from pointsea_ros.models import choose_device, load
 
-_BATCH_SIZE = 64
 _MOST_BACKGROUND_POINTS = 50_000
 _UNFAMILIAR_SCORE = 0.25
 
@@ -44,6 +45,8 @@ class Completer:
         self.device = choose_device(device)
         self.network = load(model).to(self.device)
         config = self.network.config
+        if config.class_names:
+            raise ValueError(f"{model} is a scene model: it cannot complete an object")
         if config.context_size != CONTEXT_SIZE or not config.surface_head:
             raise ValueError(f"{model} was not trained on scans, so it cannot complete one")
 
@@ -71,8 +74,8 @@ class Completer:
     ) -> list[CompletedObject]:
         """Complete objects in one batch. `sensor` and `up` serve all, or list one for each."""
         objects = [valid_points(cloud) for cloud in clouds]
-        sensors = _one_each("sensor", sensor, len(objects))
-        ups = [_direction(vector) for vector in _one_each("up", up, len(objects))]
+        sensors = one_each("sensor", sensor, len(objects))
+        ups = [None if v is None else direction(v) for v in one_each("up", up, len(objects))]
         scene = valid_points([] if background is None else background)
         scene = scene[:: len(scene) // _MOST_BACKGROUND_POINTS + 1].astype(float)
 
@@ -86,7 +89,7 @@ class Completer:
             else:
                 results[index] = unchanged(points, ups[index], status)
 
-        surfaces = self._predict([scan.seen for scan in scans.values()])
+        surfaces = predict(self.network, [scan.seen for scan in scans.values()])
         for (index, scan), surface in zip(scans.items(), surfaces, strict=True):
             results[index] = _whole(scan, surface, scene, objects[index].dtype)
         return [results[index] for index in range(len(objects))]
@@ -98,24 +101,8 @@ class Completer:
         seen = observe(points, sensor, up, self.network.config.input_points)
         return _Scan(points, sensor, up, support, seen)
 
-    @torch.inference_mode()
-    def _predict(self, observations: Sequence[Observation]) -> list[Surface]:
-        surfaces: list[Surface] = []
-        for start in range(0, len(observations), _BATCH_SIZE):
-            batch = observations[start : start + _BATCH_SIZE]
-            points = torch.from_numpy(np.stack([seen.points for seen in batch])).to(self.device)
-            context = torch.from_numpy(np.stack([seen.context for seen in batch])).to(self.device)
-            with torch.autocast(
-                self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)
-            ):
-                stages, normals, logits = self.network.predict(points, context)
-            assert normals is not None and logits is not None
-            fields = stages[-1], normals, logits.sigmoid()
-            surfaces += map(Surface, *(field.cpu().numpy() for field in fields))
-        return surfaces
 
-
-def _whole(scan: _Scan, predicted: Surface, scene: Array, dtype: np.dtype) -> CompletedObject:
+def _whole(scan: _Scan, predicted: Output, scene: Array, dtype: np.dtype) -> CompletedObject:
     frame = scan.seen.frame
     guessed = frame.from_model(predicted.points)
     size = frame.scale * float(np.ptp(predicted.points[::7], axis=0).max())
@@ -147,23 +134,3 @@ def unchanged(points: Array, up: Array | None, status: Status) -> CompletedObjec
         box=fit_box(points, up),
         status=status,
     )
-
-
-def _one_each(name: str, given: ArrayLike | None, count: int) -> list[Array | None]:
-    """One vector or None for all objects, or a sequence of them -> one for each object."""
-    vectors: list[ArrayLike | None] = [given] * count
-    if isinstance(given, Sequence | np.ndarray) and not any(map(np.isscalar, given)):
-        vectors = list(given)
-    if len(vectors) != count:
-        raise ValueError(f"{name} has {len(vectors)} entries for {count} objects")
-    arrays = [None if vector is None else np.asarray(vector, float) for vector in vectors]
-    for array in arrays:
-        if array is not None and (array.shape != (3,) or not np.isfinite(array).all()):
-            raise ValueError(f"{name} must be three finite numbers or None, not {array}")
-    return arrays
-
-
-def _direction(up: Array | None) -> Array | None:
-    if up is not None and not up.any():
-        raise ValueError("up is (0, 0, 0): pass None if it is unknown")
-    return None if up is None else unit(up)

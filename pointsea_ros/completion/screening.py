@@ -1,11 +1,12 @@
-"""Decides which points are measurements, and which segments are objects."""
+"""Checks what a caller gives: which points are measurements, and which segments are objects."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pointsea_ros.arrays import Array, is_measured
+from pointsea_ros.arrays import Array, is_measured, unit
 from pointsea_ros.completion.frame import spread_sample
 from pointsea_ros.completion.result import Status
 
@@ -28,6 +29,26 @@ def valid_points(points: ArrayLike) -> Array:
         cloud = cloud.astype(float)
     measured = is_measured(cloud)
     return cloud if measured.all() else cloud[measured]
+
+
+def one_each(name: str, given: ArrayLike | None, count: int) -> list[Array | None]:
+    """One vector or None for all objects, or a sequence of them -> one for each object."""
+    vectors: list[ArrayLike | None] = [given] * count
+    if isinstance(given, Sequence | np.ndarray) and not any(map(np.isscalar, given)):
+        vectors = list(given)
+    if len(vectors) != count:
+        raise ValueError(f"{name} has {len(vectors)} entries for {count} objects")
+    arrays = [None if vector is None else np.asarray(vector, float) for vector in vectors]
+    for array in arrays:
+        if array is not None and (array.shape != (3,) or not np.isfinite(array).all()):
+            raise ValueError(f"{name} must be three finite numbers or None, not {array}")
+    return arrays
+
+
+def direction(up: Array) -> Array:
+    if not up.any():
+        raise ValueError("up is (0, 0, 0): pass None if it is unknown")
+    return unit(up)
 
 
 def distinct(points: Array) -> Array:

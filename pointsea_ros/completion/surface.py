@@ -1,26 +1,14 @@
 """Joins what was measured with what was predicted, into one evenly dense surface."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import njit
 
 from pointsea_ros.arrays import Array
+from pointsea_ros.completion.inference import Output
 from pointsea_ros.ops.cpu import neighbours_of
 
 
-class Surface(NamedTuple):
-    """In the model's frame."""
-
-    points: Array  # (M, 3) float32
-    normals: Array  # (M, 3)
-    confidence: Array  # (M,)
-
-    def take(self, rows: Array) -> "Surface":
-        return Surface(*(field[rows] for field in self))
-
-
-def merge(measured: Array, predicted: Surface, impossible: Array) -> tuple[Array, Array, Surface]:
+def merge(measured: Array, predicted: Output, impossible: Array) -> tuple[Array, Array, Output]:
     """Measured points take the place of as many predicted ones: the `impossible`, then the nearest.
 
     Returns the rows of `measured` that stay, their normals, and the prediction that stays.

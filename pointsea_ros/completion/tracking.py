@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from pointsea_ros.arrays import Array
 from pointsea_ros.completion.background import seen_through
 
+TIMEOUT_SECONDS = 1.0
 # Lengths are shares of the object's size.
 _GATE = 0.45
 _STILL = 0.03
@@ -79,7 +80,7 @@ class Tracker:
         self._seconds = -np.inf
 
     def next_frame(self, seconds: float, timeout: float) -> None:
-        """Forget what has been missing for two frames and `timeout` seconds, or all if time jumps back."""
+        """Forget what was missing for two frames and the timeout, or all if time jumps back."""
         if seconds < self._seconds - _JUMP_BACK_SECONDS:
             self.tracks = []
         self._seconds = seconds

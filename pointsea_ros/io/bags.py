@@ -55,6 +55,9 @@ class Recording:
     counts: dict[str, int]  # by topic
     notes: dict[str, str] = field(default_factory=dict)
 
+    def first(self, topic: str) -> Any:
+        return self.decode(next(self.read([topic])))
+
     def decode(self, record: Record) -> Any:
         try:
             return typestore().deserialize_cdr(record.data, self.topics[record.topic])

@@ -24,13 +24,23 @@ def read_text(path: Path) -> Cloud:
         raise ValueError("no line of it has three numbers")
     first = _cells(lines[start], separator)
     names = _column_names(lines[:start], separator, len(first))
-    used = {name: i for i, name in enumerate(names) if name in ("x", "y", "z") or (name and _is_number(first[i]))}
+    used = {
+        name: i
+        for i, name in enumerate(names)
+        if name in ("x", "y", "z") or (name and _is_number(first[i]))
+    }
     if len(first) > len(names) and _is_number(first[-1]):  # so that a row cut short is noticed
         used["_last"] = len(first) - 1
 
     rows = [line for line in lines[start:] if not _BLANK.fullmatch(line)]
     table = np.loadtxt(
-        rows, delimiter=separator, comments=None, quotechar='"', usecols=list(used.values()), converters=_number, ndmin=2
+        rows,
+        delimiter=separator,
+        comments=None,
+        quotechar='"',
+        usecols=list(used.values()),
+        converters=_number,
+        ndmin=2,
     )
     return Cloud.from_columns({k: v for k, v in zip(used, table.T, strict=True) if k != "_last"})
 
@@ -40,7 +50,9 @@ def _column_names(above: list[str], separator: str | None, width: int) -> list[s
     for names in (_names(line, separator) for line in reversed(titles)):
         if {"x", "y", "z"} <= set(names):
             if any(names[width:]) or (len(names) < width and not separator):
-                raise ValueError(f"its header names {len(names)} columns, and its rows have {width}")
+                raise ValueError(
+                    f"its header names {len(names)} columns, and its rows have {width}"
+                )
             return names[:width]
     if titles and "#" not in titles[-1] and len(_names(titles[-1], separator)) == width > 3:
         raise ValueError(f"its columns '{titles[-1]}' do not say which are x, y and z, in metres")

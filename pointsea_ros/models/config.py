@@ -53,6 +53,10 @@ class PointSeaConfig:
     missing_part: bool = False
     # Also predict a normal and a confidence for each final point.
     surface_head: bool = False
+    # The classes of the scene head (section 4.7). Object models have none.
+    class_names: tuple[str, ...] = ()
+    # Give each point the F_in nearest to it, which attention alone takes long to learn to find.
+    local_shortcut: bool = False
 
     @property
     def descriptor_width(self) -> int:
@@ -119,3 +123,25 @@ PRESETS = {
         surface_head=True,
     ),
 }
+PRESETS["scene"] = replace(
+    PRESETS["default"],
+    input_points=2048,
+    abstractions=((128, 16, 32, 64), (32, 8, 96, 128)),
+    view_distance=1.4,
+    coarse_points=256,
+    seed_points=256,
+    local_points=384,
+    edge_convolutions=((12, 64), (6, 64)),
+    upsampling=(2, 16),
+    sdg_widths=(128, 64),
+    sdg_heads=(2, 1),
+    offset_widths=(64, 24),
+    feedforward_width=192,
+    incompleteness_scale=0.02,
+    local_shortcut=True,
+    # NYUCAD's eleven.
+    class_names=(
+        *("ceiling", "floor", "wall", "window", "chair", "bed"),
+        *("sofa", "table", "tvs", "furniture", "objects"),
+    ),
+)

@@ -19,6 +19,7 @@ class Prediction(NamedTuple):
     # For the last stage, from models with a surface head.
     normals: Tensor | None = None  # (B, M, 3)
     confidence_logits: Tensor | None = None  # (B, M)
+    class_logits: tuple[Tensor, ...] = ()  # from scene models: (B, M, classes) for each SDG
 
 
 class PointSea(nn.Module):
@@ -30,6 +31,11 @@ class PointSea(nn.Module):
         self.sdgs = nn.ModuleList(SDG(config, level) for level in range(len(config.upsampling)))
         if config.surface_head:
             self.surface_head = mlp(config.offset_widths[-1], 32, 4, activation=nn.ReLU)
+        classes = len(config.class_names)
+        widths = config.offset_widths if classes else ()
+        self.class_heads = nn.ModuleList(
+            mlp(width, 32, classes, activation=nn.ReLU) for width in widths
+        )
 
     def forward(self, partial: Tensor, context: Tensor | None = None) -> list[Tensor]:
         """(B, N, 3) -> clouds from coarse to fine, each (B, M, 3)."""
@@ -50,13 +56,22 @@ class PointSea(nn.Module):
         merged = coarse if config.missing_part else torch.cat([partial, coarse], 1)
         points, features = gather(merged, farthest_points(merged, config.seed_points)), None
         stages = [coarse]
-        for sdg in self.sdgs:
-            points, features = sdg(points, features, partial, descriptor, local_features)
+        centres = gather(partial, order[:, : config.local_points])
+        logits: list[Tensor] = []
+        for level, sdg in enumerate(self.sdgs):
+            points, features = sdg(points, features, partial, descriptor, local_features, centres)
             stages.append(points)
+            if self.class_heads:  # each head after the first predicts a residual (section 4.7)
+                inherited = (
+                    logits[-1].repeat_interleave(config.upsampling[level], 1) if logits else 0
+                )
+                logits.append(inherited + self.class_heads[level](features).float())
 
         if config.missing_part:
             stages[-1] = torch.cat([points, partial], 1)
         if not config.surface_head:
             return Prediction(stages)
         surface = self.surface_head(features).float()
-        return Prediction(stages, functional.normalize(surface[..., :3], dim=-1), surface[..., 3])
+        return Prediction(
+            stages, functional.normalize(surface[..., :3], dim=-1), surface[..., 3], tuple(logits)
+        )

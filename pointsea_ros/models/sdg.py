@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from pointsea_ros.models.config import PointSeaConfig
 from pointsea_ros.models.layers import Attention, JoinedLinear, mlp
-from pointsea_ros.ops import nearest
+from pointsea_ros.ops import gather, nearest, neighbours
 
 
 def incompleteness_embedding(points: Tensor, partial: Tensor, scale: float, width: int) -> Tensor:
@@ -39,9 +39,13 @@ class StructureAnalysis(nn.Module):
         self.attention = _attention(config, level)
         self.decoder = _decoder(config, level)
 
-    def forward(self, points: Tensor, partial: Tensor, descriptor: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, points: Tensor, partial: Tensor, descriptor: Tensor, shortcut: Tensor | float
+    ) -> tuple[Tensor, Tensor]:
         """Returns F_Q and F'_Q."""
-        features = self.join(self.embed_points(points), self.embed_descriptor(descriptor))
+        features = (
+            self.join(self.embed_points(points), self.embed_descriptor(descriptor)) + shortcut
+        )
         incompleteness = incompleteness_embedding(points, partial, self.scale, self.width)
         queries = self.attention(features, position=incompleteness)
         return queries, self.decoder(queries)
@@ -67,6 +71,7 @@ class PathSelection(nn.Module):
 
     def __init__(self, width: int, previous_width: int) -> None:
         super().__init__()
+        self.previous_width = previous_width
         self.gate = JoinedLinear(width + previous_width, width, width)
 
     def forward(
@@ -88,6 +93,10 @@ class SDG(nn.Module):
         self.selection = PathSelection(width, config.offset_widths[level - 1] if level else 0)
         self.split = nn.Linear(width, self.ratio * offset_width)
         self.offsets = mlp(offset_width, min(64, offset_width), 3)
+        inputs = (
+            3 + sum(local for _, local in config.edge_convolutions) + self.selection.previous_width
+        )
+        self.shortcut = mlp(inputs, width, width) if config.local_shortcut else None
 
     def forward(
         self,
@@ -96,8 +105,16 @@ class SDG(nn.Module):
         partial: Tensor,  # P_in
         descriptor: Tensor,  # F_g
         local_features: Tensor,  # F_in
+        local_centres: Tensor,  # where each of F_in is
     ) -> tuple[Tensor, Tensor]:  # P_l (B, r N, 3), F_l (B, r N, C)
-        queries, structure = self.structure(points, partial, descriptor)
+        shortcut: Tensor | float = 0.0
+        if self.shortcut:
+            rows = neighbours(points, local_centres, 1)[..., 0]
+            parts = [4 * (gather(local_centres, rows) - points), gather(local_features, rows)]
+            shortcut = self.shortcut(
+                torch.cat(parts if previous is None else [*parts, previous], -1)
+            )
+        queries, structure = self.structure(points, partial, descriptor, shortcut)
         alignment = self.alignment(queries, local_features)
         selected = self.selection(structure, alignment, queries, previous)
         features = self.split(selected).unflatten(2, (self.ratio, -1))

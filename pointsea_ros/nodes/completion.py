@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.task import Future
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from pointsea_ros.arrays import sphere_directions
 from pointsea_ros.completion import Completer
+from pointsea_ros.completion.tracking import TIMEOUT_SECONDS
 from pointsea_ros.io.pointcloud2 import decode
 from pointsea_ros.nodes.inputs import MatchedSubscription
 from pointsea_ros.nodes.messages import build, message_class
-from pointsea_ros.nodes.parameters import NodeSettings, parameter
+from pointsea_ros.nodes.parameters import ModelSettings, parameter
 from pointsea_ros.nodes.worker import WorkerNode
 from pointsea_ros.pipeline.inbox import Frame
 from pointsea_ros.pipeline.objects import ObjectPipeline
@@ -32,12 +31,7 @@ _OPTIONAL_TOPICS = {
 
 
 @dataclass(frozen=True)
-class Settings(NodeSettings):
-    model: str = parameter("default", "A shipped model's name, or a path.", live=False)
-    device: str = parameter("auto", "auto, cpu, cuda or cuda:N.", live=False)
-    threads: int = parameter(
-        0, "CPU threads; 0 is one for each core, up to 4.", (0, 256), live=False
-    )
+class Settings(ModelSettings):
     instance_field: str = parameter("", "The field that tells objects apart; empty finds one.")
     background_ids: tuple[int, ...] = parameter((), "Ids that are no object, in place of 0.")
     class_field: str = parameter("", "The field that holds each point's class, if any.")
@@ -45,7 +39,9 @@ class Settings(NodeSettings):
     gather_time: float = parameter(
         0.02, "Seconds that a one-object cloud waits for more with its stamp.", (0.0, 1.0)
     )
-    track_timeout: float = parameter(1.0, "Seconds that an unseen object is kept.", (0.0, 3600.0))
+    track_timeout: float = parameter(
+        TIMEOUT_SECONDS, "Seconds that an unseen object is kept.", (0.0, 3600.0)
+    )
     fuse_views: bool = parameter(False, "Fuse the views of a still object before completing it.")
 
     @property
@@ -68,13 +64,11 @@ class CompletionNode(WorkerNode[Settings]):
             if name in TOPICS or find_spec(kind.split("/")[0])
         }
         self._moveit = self._outputs.pop("collision_objects", None)
-        self.create_service(
-            Complete, "~/complete", self._serve, callback_group=ReentrantCallbackGroup()
-        )
+        self.serve(Complete, "~/complete", self._answer)
 
     def prepare(self) -> None:
         settings = self.settings.current
-        torch.set_num_threads(settings.threads or min(torch.get_num_threads(), 4))
+        settings.use_threads()
         completer = Completer(settings.model, settings.device)
         # Compiles the kernels, so that the first cloud does not wait for them.
         completer.complete(0.05 * sphere_directions(2000)[1000:] + np.array([0, 0, 1]))
@@ -120,9 +114,7 @@ class CompletionNode(WorkerNode[Settings]):
                     self.health.refused(str(error))
             if parts:
                 earlier, seen = frame.results.get(frame_id, ([], set()))
-                placement = self.locate(
-                    settings.locator, header, frame.opened + settings.tf_timeout
-                )
+                placement = self.locate(header, frame.opened + settings.tf_timeout)
                 detections = pipeline.process(
                     Segmented.join(parts, seen), placement, earlier, settings.fuse_views
                 )
@@ -150,32 +142,13 @@ class CompletionNode(WorkerNode[Settings]):
                 self._moveit.publish(change)
             self._planned = dict.fromkeys((self._planned.keys() | track_ids) - gone - {0}, header)
 
-    async def _serve(self, request: Any, response: Any) -> Any:
-        if not self.active.is_set() or not self._pipeline:
-            response.message = "the node is not active"
-            return response
-        settings, header, answered = self.settings.current, request.cloud.header, Future()
+    def _answer(self, request: Any, response: Any) -> None:
+        assert self._pipeline
+        settings, header = self.settings.current, request.cloud.header
+        placement = self.locate(header, time.monotonic() + settings.tf_timeout)
         # A pipeline of its own: a request is no frame of the input, and must not move its tracks.
-        pipeline, deadline = (
-            ObjectPipeline(self._pipeline.completer),
-            time.monotonic() + settings.tf_timeout,
-        )
-
-        def answer() -> None:
-            try:
-                placement = self.locate(settings.locator, header, deadline)
-                results = Results(
-                    build, header, pipeline.process(self._split(request.cloud), placement)
-                )
-                response.cloud, response.objects = results.cloud(), results.objects()
-                if request.with_meshes:
-                    response.meshes = results.meshes()
-                response.success = True
-            except Exception as error:  # the caller must always hear back
-                response.message = str(error)
-            answered.set_result(response)
-            if self.executor:
-                self.executor.wake()
-
-        self.worker.submit(answer)
-        return await answered
+        pipeline = ObjectPipeline(self._pipeline.completer)
+        results = Results(build, header, pipeline.process(self._split(request.cloud), placement))
+        response.cloud, response.objects = results.cloud(), results.objects()
+        if request.with_meshes:
+            response.meshes = results.meshes()

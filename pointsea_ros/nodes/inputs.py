@@ -1,16 +1,21 @@
 """Subscriptions: one that follows its publishers' QoS, and tf."""
 
 from collections.abc import Callable
+from threading import Event
 from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from tf2_msgs.msg import TFMessage
 
+from pointsea_ros.io.cloud import Cloud
+from pointsea_ros.io.frames import decode_frame
 from pointsea_ros.io.transforms import TransformTree
 
 # Deep enough for a burst of one cloud per object: the node, not DDS, chooses what to drop.
 _DEPTH = 100
+_CAMERA_INFO_WAIT_SECONDS = 0.5
 
 
 class MatchedSubscription:
@@ -43,12 +48,41 @@ class MatchedSubscription:
         kinds = {info.topic_type for info in self._node.get_publishers_info_by_topic(self.topic)}
         if not kinds:
             return None
-        if f"sensor_msgs/msg/{self._kind}" not in kinds:
+        if not any(kind.endswith(f"/{self._kind}") for kind in kinds):
             return f"{self.topic} carries {', '.join(sorted(kinds))}, not {self._kind}"
         return f"the publisher of {self.topic} is silent, or its best-effort messages are lost"
 
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
+
+
+class FrameInputs:
+    """`~/input` for a cloud, or `~/depth` and `~/camera_info` for a depth image."""
+
+    def __init__(self, node: Node, receive: Callable[[Any], None]) -> None:
+        self._node, self._receive = node, receive
+        self._camera_info: CameraInfo | None = None
+        self._has_camera_info = Event()
+
+    def subscribe(self) -> list[MatchedSubscription]:
+        node = self._node
+        compressed = node.resolve_topic_name("~/depth").endswith("/compressedDepth")
+        return [
+            MatchedSubscription(node, PointCloud2, "~/input", self._receive),
+            MatchedSubscription(
+                node, CompressedImage if compressed else Image, "~/depth", self._receive
+            ),
+            MatchedSubscription(node, CameraInfo, "~/camera_info", self._keep_camera_info),
+        ]
+
+    def decode(self, frame: Any) -> tuple[Cloud, tuple[int, int]]:
+        if not isinstance(frame, PointCloud2):  # the very first image may outrun its camera info
+            self._has_camera_info.wait(_CAMERA_INFO_WAIT_SECONDS)
+        return decode_frame(frame, self._camera_info)
+
+    def _keep_camera_info(self, info: CameraInfo) -> None:
+        self._camera_info = info
+        self._has_camera_info.set()
 
 
 def listen_to_tf(node: Node) -> TransformTree:

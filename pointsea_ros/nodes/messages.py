@@ -18,10 +18,11 @@ def message_class(kind: str) -> Any:
 
 
 def make(kind: str, **fields: Any) -> Any:
-    if "data" in fields:  # any other type is checked byte by byte
-        fields["data"] = array("B", fields["data"])
-    if isinstance(fields.get("d"), np.ndarray):
-        fields["d"] = fields["d"].tolist()
+    for name, value in fields.items():  # any type but `array` is checked element by element
+        if isinstance(value, bytes) and name == "data":
+            fields[name] = array("B", value)
+        elif isinstance(value, np.ndarray) and name in ("data", "d"):
+            fields[name] = array(value.dtype.char, value.tobytes())
     return message_class(kind)(**fields)
 
 

@@ -29,6 +29,20 @@ class NodeSettings:
         return Locator(self.sensor_frame, self.gravity_frame)
 
 
+@dataclass(frozen=True)
+class ModelSettings(NodeSettings):
+    model: str = parameter("default", "A shipped model's name, or a path.", live=False)
+    device: str = parameter("auto", "auto, cpu, cuda or cuda:N.", live=False)
+    threads: int = parameter(
+        0, "CPU threads; 0 is one for each core, up to 4.", (0, 256), live=False
+    )
+
+    def use_threads(self) -> None:
+        import torch  # the segment node does without it
+
+        torch.set_num_threads(self.threads or min(torch.get_num_threads(), 4))
+
+
 Settings = TypeVar("Settings", bound=NodeSettings)
 
 

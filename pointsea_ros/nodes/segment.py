@@ -5,23 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
+from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header
 
 from pointsea_ros.io.cloud import Cloud
 from pointsea_ros.io.depth import decode_mask
-from pointsea_ros.io.frames import decode_frame
-from pointsea_ros.nodes.inputs import MatchedSubscription
+from pointsea_ros.nodes.inputs import FrameInputs, MatchedSubscription
 from pointsea_ros.nodes.messages import build
 from pointsea_ros.nodes.parameters import NodeSettings, parameter
 from pointsea_ros.nodes.worker import WorkerNode
 from pointsea_ros.pipeline.inbox import Frame
-from pointsea_ros.pipeline.locate import Locator
 from pointsea_ros.pipeline.segmenters.geometric import Workspace, segment
 from pointsea_ros.pipeline.segmenters.masks import Pairing, masked_instances
 
 _UNPAIRED_WARNING_SECONDS = 5.0
-_CAMERA_INFO_WAIT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -47,24 +44,14 @@ class SegmentNode(WorkerNode[Settings]):
     def __init__(self) -> None:
         super().__init__("segment", Settings())
         self._cloud = self.create_publisher(PointCloud2, "~/cloud", 10)
-        self._camera_info: CameraInfo | None = None
+        self._frames = FrameInputs(self, self._receive_frame)
         self._pairing, self._unpaired_since = Pairing(), 0.0
         self._mask_topic = self.resolve_topic_name("~/mask")
         self._masks_wanted = self._mask_topic != self.resolve_topic_name("~/mask", only_expand=True)
 
     def subscribe(self) -> list[MatchedSubscription]:
-        compressed = self.resolve_topic_name("~/depth").endswith("/compressedDepth")
-        return [
-            MatchedSubscription(self, PointCloud2, "~/input", self._receive_frame),
-            MatchedSubscription(
-                self, CompressedImage if compressed else Image, "~/depth", self._receive_frame
-            ),
-            MatchedSubscription(self, CameraInfo, "~/camera_info", self._receive_camera_info),
-            MatchedSubscription(self, Image, "~/mask", self._receive_mask),
-        ]
-
-    def _receive_camera_info(self, info: CameraInfo) -> None:
-        self._camera_info = info
+        masks = MatchedSubscription(self, Image, "~/mask", self._receive_mask)
+        return [*self._frames.subscribe(), masks]
 
     def _receive_frame(self, frame: Any) -> None:
         if not (self._masks_wanted or self.count_publishers(self._mask_topic)):
@@ -89,14 +76,10 @@ class SegmentNode(WorkerNode[Settings]):
         settings = self.settings.current
         deadline = frame.opened + settings.tf_timeout
         for message, mask in items:
-            while not (isinstance(message, PointCloud2) or self._camera_info):
-                if time.monotonic() > frame.opened + _CAMERA_INFO_WAIT_SECONDS:
-                    break
-                time.sleep(0.005)
-            cloud, shape = decode_frame(message, self._camera_info)
+            cloud, shape = self._frames.decode(message)
             workspace = self._workspace(message.header, deadline)
             if mask is None:
-                placement = self.locate(settings.locator, message.header, deadline)
+                placement = self.locate(message.header, deadline)
                 instances = segment(
                     cloud.points, placement.sensor, placement.up, workspace, settings.cluster_gap
                 )
@@ -112,9 +95,8 @@ class SegmentNode(WorkerNode[Settings]):
         if not settings.workspace:
             return None
         frame = settings.workspace_frame or header.frame_id
-        placement = self.locate(Locator(header.frame_id, frame), header, deadline)
-        if placement.problem:  # going on would take in what the user shut out
-            raise ValueError(f"the workspace cannot be placed: {placement.problem}")
-        return Workspace(
-            np.array(settings.workspace[:3]), np.array(settings.workspace[3:]), placement.pose
-        )
+        if (pose := self.pose_in(frame, header, deadline)) is None:
+            raise ValueError(
+                f"the workspace cannot be placed: tf does not join '{frame}' to the cloud"
+            )
+        return Workspace(np.array(settings.workspace[:3]), np.array(settings.workspace[3:]), pose)

@@ -2,14 +2,18 @@
 
 import time
 import traceback
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 from typing import Any, Generic
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.task import Future
 from std_msgs.msg import Header
 
+from pointsea_ros.arrays import Array
 from pointsea_ros.io.transforms import nanoseconds
 from pointsea_ros.nodes.health import Health
 from pointsea_ros.nodes.inputs import MatchedSubscription, listen_to_tf
@@ -21,7 +25,7 @@ _POLL_SECONDS = 0.005
 
 
 class WorkerNode(LifecycleNode, Generic[Settings]):
-    """Callbacks only queue work. One thread does it, so a slow frame never blocks tf or a service."""
+    """Callbacks only queue work. One thread does it, so a slow frame never blocks tf."""
 
     def __init__(self, name: str, defaults: Settings) -> None:
         super().__init__(name)
@@ -31,9 +35,9 @@ class WorkerNode(LifecycleNode, Generic[Settings]):
         self._inbox, self._frame_scheduled = Inbox(), Event()
         self._inputs: list[MatchedSubscription] = []
         self._placement = Placement(None, None)  # the last frame's
-        wall = Clock(clock_type=ClockType.STEADY_TIME)  # sim time may be paused
-        self.create_timer(0.1, self._match_inputs, clock=wall)
-        self.create_timer(1.0, self._report, clock=wall)
+        self.wall_clock = Clock(clock_type=ClockType.STEADY_TIME)  # sim time may be paused
+        self.create_timer(0.1, self._match_inputs, clock=self.wall_clock)
+        self.create_timer(1.0, self._report, clock=self.wall_clock)
 
     def subscribe(self) -> list[MatchedSubscription]:
         """The inputs, whose callbacks call `queue`."""
@@ -88,12 +92,43 @@ class WorkerNode(LifecycleNode, Generic[Settings]):
         self.on_deactivate(state)
         return self.on_cleanup(state)
 
+    def serve(self, kind: Any, name: str, answer: Callable[[Any, Any], None]) -> None:
+        """A service that is answered on the worker. An exception is its `message`."""
+
+        def attempt(request: Any, response: Any, answered: Future) -> None:
+            try:
+                answer(request, response)
+                response.success = True
+            except Exception as error:  # the caller must always hear back
+                response.message = str(error)
+            answered.set_result(response)
+            if self.executor:
+                self.executor.wake()
+
+        async def receive(request: Any, response: Any) -> Any:
+            if not self.active.is_set():
+                response.message = "the node is not active"
+                return response
+            self.worker.submit(attempt, request, response, answered := Future())
+            return await answered
+
+        self.create_service(kind, name, receive, callback_group=ReentrantCallbackGroup())
+
     def queue(self, item: Any, header: Header, gather_seconds: float = 0) -> None:
         self.health.received()
         self._inbox.put(item, nanoseconds(header.stamp), gather_seconds)
         self._schedule_frame()
 
-    def locate(self, locator: Locator, header: Header, deadline: float) -> Placement:
+    def locate(self, header: Header, deadline: float) -> Placement:
+        self._placement = self._await_tf(self.settings.current.locator, header, deadline)
+        return self._placement
+
+    def pose_in(self, frame: str, header: Header, deadline: float) -> Array | None:
+        """The (4, 4) pose of the header's frame in `frame`, or None if tf cannot say."""
+        placement = self._await_tf(Locator(header.frame_id, frame), header, deadline)
+        return None if placement.problem else placement.pose
+
+    def _await_tf(self, locator: Locator, header: Header, deadline: float) -> Placement:
         """Waits for tf that is late, until the deadline on the wall clock."""
         while True:
             placement = locator.locate(self.tf, header.frame_id, nanoseconds(header.stamp))
@@ -102,7 +137,6 @@ class WorkerNode(LifecycleNode, Generic[Settings]):
             time.sleep(_POLL_SECONDS)
         if placement.problem:
             self.health.warn(f"going on without part of tf: {placement.problem}")
-        self._placement = placement
         return placement
 
     def _schedule_frame(self) -> None:

@@ -1,47 +1,30 @@
 """Completes a cloud file, which has no tf to say where it was seen from."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from pointsea_ros.completion import Completer
+from pointsea_ros.completion import Completer, SceneCompleter
 from pointsea_ros.io.cloud import Cloud
 from pointsea_ros.io.files import read_cloud, write_cloud
 from pointsea_ros.io.obj import write_obj
-from pointsea_ros.pipeline.locate import Placement
+from pointsea_ros.pipeline.locate import Overrides, Placement
 from pointsea_ros.pipeline.objects import Detection, ObjectPipeline, joined_cloud
+from pointsea_ros.pipeline.scenes import scene_cloud
 from pointsea_ros.pipeline.segmenters.geometric import segment
 from pointsea_ros.pipeline.split import Splitter
 
 
 @dataclass(frozen=True)
-class Overrides:
-    """What the user says of the sensor and up, over what a file or a bag's tf says."""
-
-    sensor: Sequence[float] | None = None
-    no_sensor: bool = False
-    up: Sequence[float] | None = None
-
-    def __call__(self, found: Placement) -> Placement:
-        sensor = found.sensor if self.sensor is None else np.array(self.sensor, float)
-        up = found.up if self.up is None else np.array(self.up, float)
-        return replace(found, sensor=None if self.no_sensor else sensor, up=up)
-
-
-@dataclass(frozen=True)
-class FileCompletion:
+class ObjectFiles:
     completer: Completer
     place: Overrides
     splitter: Splitter = field(default_factory=Splitter)
     needs_segmenting: bool = False
 
     def complete(self, path: Path) -> tuple[Placement, list[Detection]]:
-        cloud = read_cloud(path)
-        sensor = np.zeros(3) if cloud.viewpoint is None else cloud.viewpoint
-        is_kitti = path.suffix.lower() == ".bin"
-        placement = self.place(Placement(sensor, np.array([0.0, 0, 1]) if is_kitti else None))
+        cloud, placement = _read(path, self.place)
         if self.needs_segmenting:
             cloud = with_instances(cloud, placement)
         segmented = self.splitter.split(cloud)
@@ -52,7 +35,7 @@ class FileCompletion:
             raise ValueError(f"{path}: {reason}")
         return placement, ObjectPipeline(self.completer).process(segmented, placement)
 
-    def write(self, path: Path, target: Path) -> list[Detection]:
+    def write(self, path: Path, target: Path) -> list[str]:
         """An `.obj` target takes the objects' meshes, and any other their points."""
         placement, detections = self.complete(path)
         if target.suffix.lower() == ".obj":
@@ -64,7 +47,32 @@ class FileCompletion:
             )
         else:
             write_cloud(target, replace(joined_cloud(detections), viewpoint=placement.sensor))
-        return detections
+        return [f"{detection.id}: {detection.completed}" for detection in detections]
+
+
+@dataclass(frozen=True)
+class SceneFiles:
+    completer: SceneCompleter
+    place: Overrides
+    full_resolution: bool
+
+    def write(self, path: Path, target: Path) -> list[str]:
+        cloud, placement = _read(path, self.place)
+        try:
+            scene = self.completer.complete(cloud.points, placement.sensor, placement.up)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from error
+        labelled = scene_cloud(scene, cloud.points if self.full_resolution else None)
+        write_cloud(target, replace(labelled, viewpoint=placement.sensor))
+        counts = enumerate(np.bincount(labelled.fields["label"]))
+        return [f"{label}: {scene.class_names[label]}, {n:,} points" for label, n in counts if n]
+
+
+def _read(path: Path, place: Overrides) -> tuple[Cloud, Placement]:
+    cloud = read_cloud(path)
+    sensor = np.zeros(3) if cloud.viewpoint is None else cloud.viewpoint
+    is_kitti = path.suffix.lower() == ".bin"
+    return cloud, place(Placement(sensor, np.array([0.0, 0, 1]) if is_kitti else None))
 
 
 def with_instances(cloud: Cloud, placement: Placement) -> Cloud:

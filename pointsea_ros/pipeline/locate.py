@@ -1,7 +1,8 @@
 """Works out from tf where a cloud was seen from, and which way is up."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ def _named(*names: str) -> re.Pattern[str]:
 # Frames whose z axis is up (REP 105), the most trustworthy first.
 _LEVEL = [_named(n) for n in ("odom", "odom_combined", "map", "world", "utm", "base_footprint")]
 _LEVEL.append(re.compile(r"^(.*/)?base_link$"))
+_FIXED = [_named(name) for name in ("map", "world", "odom", "odom_combined", "utm")]
 _NOT_A_SENSOR = _named(
     *("odom", "odom_combined", "map", "world", "utm", "earth", "enu", "ned", "origin", "init"),
     *("base", "base_link", "base_footprint", "link_?0", "body", "chassis", "table", "ground"),
@@ -38,6 +40,24 @@ class Placement:
     # Where objects are tracked: the gravity frame if there is one, and else the cloud's own.
     fixed_frame: str = ""
     pose: Array = field(default_factory=lambda: np.eye(4))  # of the cloud's frame in that one
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the user says of the sensor and up, over what a file or a bag's tf says."""
+
+    sensor: Sequence[float] | None = None
+    no_sensor: bool = False
+    up: Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        if self.sensor and self.no_sensor:
+            raise ValueError("--sensor and --no-sensor contradict each other")
+
+    def __call__(self, found: Placement) -> Placement:
+        sensor = found.sensor if self.sensor is None else np.array(self.sensor, float)
+        up = found.up if self.up is None else np.array(self.up, float)
+        return replace(found, sensor=None if self.no_sensor else sensor, up=up)
 
 
 @dataclass(frozen=True)
@@ -85,3 +105,9 @@ class Locator:
         # `biped_odom` is less likely to be the robot's own than `odom`.
         by_length = sorted(known, key=len)
         return [name for level in _LEVEL for name in by_length if level.search(name)]
+
+
+def fixed_frame_of(tree: TransformTree, frame: str) -> str:
+    """A frame for a map that tf joins to `frame`: `map` before `odom`, which drifts. Or empty."""
+    known = sorted(tree.connected(frame), key=lambda name: (len(name), name))
+    return next((name for fixed in _FIXED for name in known if fixed.search(name)), "")

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import islice
-from os.path import commonprefix
-from typing import Any
+from posixpath import commonpath
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from pointsea_ros.pipeline.split import Splitter
 
 # A cloud with no ids and more points than this, or an organised one, is a whole view.
 _MOST_OBJECT_POINTS = 30_000
-_STREET_METRES = 25
+_ROOM_METRES, _STREET_METRES = 2, 25
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class Survey:
     camera_info: str  # empty for a cloud
     needs_segmenting: bool
     is_street: bool
+    is_room: bool
     fixed_frame: str
     class_field: str
     class_names: list[str]
@@ -31,49 +31,48 @@ class Survey:
 
 def survey(recording: Recording, topic: str | None = None) -> Survey:
     """Without a `topic`, a segmented cloud comes before a raw one, and a raw one before depth."""
-
-    def first(name: str) -> Any:
-        return recording.decode(next(recording.read([name])))
-
-    def of_type(*kinds: str) -> list[str]:
-        return [name for name, kind in recording.topics.items() if kind in kinds]
-
-    clouds = {name: [field.name for field in first(name).fields] for name in of_type(bags.CLOUD)}
-    segmented = [name for name, fields in clouds.items() if Splitter().id_field(fields)]
-    depths = [
-        name for name in of_type(bags.IMAGE, bags.COMPRESSED_IMAGE) if "depth" in name.lower()
-    ]
-    every = [*clouds, *of_type(bags.IMAGE, bags.COMPRESSED_IMAGE)]
-    choices = (
-        [name for name in every if name == "/" + topic.lstrip("/")]
-        if topic
-        else segmented or list(clouds) or depths
-    )
-    if len(choices) != 1:
-        raise ValueError(
-            f"choose the input topic from: {', '.join(choices or every) or 'none: it has no clouds'}"
-        )
-    [topic] = choices
-
-    info = ""
-    if topic not in clouds:
-        info = max(
-            of_type(bags.CAMERA_INFO), key=lambda name: len(commonprefix([name, topic])), default=""
-        )
-    frame = first(topic)
-    cloud, (height, _) = decode_frame(frame, first(info) if info else None)
+    topic, info = _input_topic(recording, topic), ""
+    if recording.topics[topic] != bags.CLOUD:
+        infos = _topics_of(recording, bags.CAMERA_INFO)
+        info = max(infos, key=lambda name: len(commonpath([name, topic])), default="")
+    frame = recording.first(topic)
+    cloud, (height, _) = decode_frame(frame, recording.first(info) if info else None)
     points = cloud.points[is_measured(cloud.points)]
-    links = [t for r in islice(recording.read(["/tf"]), 20) for t in recording.decode(r).transforms]
+    extent = float(np.ptp(points, axis=0).max()) if len(points) else 0
+
+    early_tf = map(recording.decode, islice(recording.read(["/tf"]), 20))
+    parents = {link.header.frame_id.lstrip("/") for tf in early_tf for link in tf.transforms}
+    own_frame = frame.header.frame_id.lstrip("/")
+    is_whole_view = height > 1 or len(points) > _MOST_OBJECT_POINTS
     return Survey(
         topic=topic,
         camera_info=info,
-        needs_segmenting=topic not in segmented
-        and (height > 1 or len(points) > _MOST_OBJECT_POINTS),
-        is_street=bool(len(points) and np.ptp(points, axis=0).max() > _STREET_METRES)
-        or "velodyne" in frame.header.frame_id,
-        fixed_frame="map"
-        if any(t.header.frame_id.lstrip("/") == "map" for t in links)
-        else frame.header.frame_id.lstrip("/"),
+        needs_segmenting=is_whole_view and not Splitter().id_field(list(cloud.fields)),
+        is_street=extent > _STREET_METRES or "velodyne" in own_frame,
+        is_room=height > 1 and _ROOM_METRES < extent <= _STREET_METRES,
+        fixed_frame=next((name for name in ("map", "odom") if name in parents), own_frame),
         class_field="class_id" if "class_id" in cloud.fields else "",
         class_names=list(filter(None, recording.notes.get("class_names", "").split(","))),
     )
+
+
+def _topics_of(recording: Recording, *kinds: str) -> list[str]:
+    return [name for name, kind in recording.topics.items() if kind in kinds]
+
+
+def _input_topic(recording: Recording, wanted: str | None) -> str:
+    def is_segmented(name: str) -> bool:
+        return bool(Splitter().id_field([field.name for field in recording.first(name).fields]))
+
+    clouds = _topics_of(recording, bags.CLOUD)
+    images = _topics_of(recording, bags.IMAGE, bags.COMPRESSED_IMAGE)
+    if wanted:
+        choices = [name for name in clouds + images if name == "/" + wanted.lstrip("/")]
+    else:
+        depths = [name for name in images if "depth" in name.lower()]
+        choices = list(filter(is_segmented, clouds)) or clouds or depths
+    if not clouds + images:
+        raise ValueError("the recording has no clouds and no depth images")
+    if len(choices) != 1:
+        raise ValueError(f"choose the input topic from {', '.join(choices or clouds + images)}")
+    return choices[0]

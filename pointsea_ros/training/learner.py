@@ -43,7 +43,7 @@ class Learner:
             inherited = describe(recipe.warm_start)["training"]["scans"]
             return cls(load(recipe.warm_start), recipe, device, inherited)
         torch.manual_seed(recipe.seed)
-        return cls(PointSea(_for_scans(recipe.preset)), recipe, device, 0)
+        return cls(PointSea(_for_scans(recipe.preset, recipe.classes)), recipe, device, 0)
 
     @classmethod
     def resume(cls, path: Path, device: torch.device) -> "Learner":
@@ -102,12 +102,12 @@ class Learner:
         return self.average.module
 
     def _losses(self, network: PointSea, batch: list[Tensor], share: float) -> dict[str, Tensor]:
-        partial, context, truth, normals, size, is_object = (
+        partial, context, truth, normals, labels, size, is_object = (
             x.to(self.device, non_blocking=True) for x in batch
         )
         with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
             prediction = network.predict(partial, context)
-        return losses(prediction, truth, normals, size, is_object, share)
+        return losses(prediction, truth, normals, labels, size, is_object, share)
 
 
 def _running_average(average: Tensor, current: Tensor, steps: Tensor | int) -> Tensor:
@@ -116,11 +116,22 @@ def _running_average(average: Tensor, current: Tensor, steps: Tensor | int) -> T
     return average.lerp(current, max(1 / _AVERAGED_STEPS, 9 / (int(steps) + 10)))
 
 
-def _for_scans(preset: str) -> PointSeaConfig:
+def _for_scans(preset: str, classes: str | None) -> PointSeaConfig:
     """The preset's sizes, with the default model's frame, context and surface head."""
     whole = {name: config for name, config in PRESETS.items() if not config.missing_part}
     if preset not in whole:
         raise ValueError(f"scans can train the presets {', '.join(whole)}, but not '{preset}'")
+    if classes:
+        names = tuple(name.strip() for name in classes.split(","))
+        if (
+            not whole[preset].class_names
+            or len(set(names)) != len(names)
+            or not 1 < len(names) < 200
+        ):
+            raise ValueError("classes are 2 to 199 different names, for the preset 'scene'")
+        return replace(whole[preset], class_names=names)
+    if whole[preset].context_size:
+        return whole[preset]
     default = PRESETS["default"]
     return replace(
         whole[preset],

@@ -8,21 +8,19 @@ import numpy as np
 import torch
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
 from torch import Tensor
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset
 from torch.utils.tensorboard import SummaryWriter
 
 from pointsea_ros.models import store
 from pointsea_ros.signals import stop_requests
-from pointsea_ros.training.families import generate_meshes
+from pointsea_ros.training.corpus import split_shapes
 from pointsea_ros.training.learner import Learner
-from pointsea_ros.training.meshes import load_meshes
-from pointsea_ros.training.scans import SimulatedScans
-from pointsea_ros.training.shapes import prepare_shapes
+from pointsea_ros.training.rooms.views import SimulatedRooms
+from pointsea_ros.training.scans import Example, SimulatedScans
 
 CHECKPOINT_NAME, MODEL_NAME = "checkpoint.pt", "model.safetensors"
 _SECONDS_BETWEEN_CHECKPOINTS = 300
 _STEPS_BETWEEN_LOGS = 20
-_HELD_OUT_EVERY = 50
 _VALIDATION_SCANS = 256
 _VALIDATION_SEED = 2**32  # beyond any run's
 
@@ -64,22 +62,17 @@ def train(learner: Learner, folder: Path, minutes: float, workers: int, cache: P
         progress.console.print(_checkpoint(learner, validation_batches, folder, log))
 
 
-def _data_sets(learner: Learner, cache: Path) -> tuple[SimulatedScans, SimulatedScans]:
-    """Validation scans are of held-out shapes or, where the shapes are few, from new viewpoints."""
+def _data_sets(learner: Learner, cache: Path) -> tuple[Dataset[Example], Dataset[Example]]:
     recipe, config = learner.recipe, learner.network.config
-    sources = (
-        load_meshes(Path(recipe.meshes), recipe.mesh_scale, recipe.y_up),
-        generate_meshes(recipe.generated, seed=0),
-    )
-    shapes = [s for meshes in sources for s in prepare_shapes(meshes, config.output_points, cache)]
-    held_out = shapes[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
-    del shapes[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
+    shapes, held_out = split_shapes(recipe, config, cache)
     # A warm start must not replay the scans that its model has already seen.
     seed = recipe.seed + (learner.inherited_scans << 33)
-    return (
-        SimulatedScans(shapes, config.input_points, seed),
-        SimulatedScans(held_out or shapes, config.input_points, _VALIDATION_SEED),
-    )
+    if config.class_names:
+        return SimulatedRooms(shapes, config, seed), SimulatedRooms(
+            held_out, config, _VALIDATION_SEED
+        )
+    points = config.input_points
+    return SimulatedScans(shapes, points, seed), SimulatedScans(held_out, points, _VALIDATION_SEED)
 
 
 def _checkpoint(
@@ -99,4 +92,7 @@ def _checkpoint(
     scans = learner.inherited_scans + learner.scans_seen
     record = {"scans": scans, "recipe": recipe, "torch": torch.__version__}
     store(learner.averaged_network, folder / MODEL_NAME, record)
-    return f"{learner.scans_seen:,} scans: validation Chamfer distance {1000 * means['fine']:.2f}"
+    summary = f"validation Chamfer distance {1000 * means['fine']:.2f}"
+    if "classes" in means:
+        summary += f", cross-entropy {means['classes']:.3f}"
+    return f"{learner.scans_seen:,} scans: {summary}"

@@ -11,13 +11,21 @@ from pointsea_ros.ops import chamfer, gather, nearest, neighbours
 from pointsea_ros.training.evaluation.metrics import TOLERANCE
 
 _PATCHES = 128
-WEIGHTS = {"coarse": 1.0, "fine": 1.0, "evenness": 0.3, "normals": 0.02, "confidence": 0.02}
+WEIGHTS = {
+    "coarse": 1.0,
+    "fine": 1.0,
+    "evenness": 0.3,
+    "normals": 0.02,
+    "confidence": 0.02,
+    "classes": 0.06,
+}
 
 
 def losses(
     prediction: Prediction,
     truth: Tensor,  # (B, M, 3) in farthest point order, so that a prefix is a downsampling
     normals: Tensor,  # (B, M, 3)
+    labels: Tensor,  # (B, M)
     size: Tensor,  # (B,)
     is_object: Tensor,  # (B,) 0 where only the confidence is taught, and is taught to be 0
     share: float = 1.0,
@@ -36,7 +44,7 @@ def losses(
     agreement = (prediction.normals[:, some] * gather(normals, matches)).sum(-1)
     right = (error < TOLERANCE * size[:, None]) * is_object[:, None]
     weight = is_object / size / is_object.sum().clamp(min=1)
-    return {
+    terms = {
         "coarse": coarse @ weight,
         "fine": (error.mean(1) + gap.mean(1)) / 2 @ weight,
         "evenness": unevenness(final, truth) @ weight,
@@ -45,6 +53,22 @@ def losses(
             prediction.confidence_logits[:, some], right
         ),
     }
+    if prediction.class_logits:
+        before = neighbours(earlier[-1], truth, 1)[..., 0]
+        *_, first, second = prediction.class_logits
+        terms["classes"] = (
+            _cross_entropy(first, labels.gather(1, before), is_object)
+            + _cross_entropy(second[:, some], labels.gather(1, matches), is_object)
+        ) / 2
+    return terms
+
+
+def _cross_entropy(logits: Tensor, labels: Tensor, is_object: Tensor) -> Tensor:
+    """Against the class of each point's nearest true one (section 4.7). Rare classes weigh more."""
+    shares = torch.bincount(labels.flatten(), minlength=logits.shape[-1]) / labels.numel()
+    weights = (shares + 0.01).rsqrt()[labels] * is_object[:, None]
+    each = functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
+    return each @ weights.flatten() / weights.sum().clamp(min=1)
 
 
 def unevenness(final: Tensor, truth: Tensor) -> Tensor:

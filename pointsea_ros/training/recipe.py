@@ -12,6 +12,7 @@ class Recipe:
     y_up: bool = False
     generated: int = 2000  # meshes of the built-in families, beside the folder's
     preset: str = "default"
+    classes: str | None = None  # a scene model's own, with commas between them
     warm_start: str | None = None  # a model to go on from, whose sizes replace the preset's
     scans: int = 300_000
     batch_size: int = 32

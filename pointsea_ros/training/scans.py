@@ -51,6 +51,7 @@ class Example(NamedTuple):
     context: Array  # (CONTEXT_SIZE,)
     truth: Array  # (M, 3), in farthest point order
     normals: Array  # (M, 3)
+    labels: Array  # (M,) classes, which only rooms have
     size: np.float32  # the object's longest side
     is_object: np.float32  # 0 for an oddity, whose truth means nothing
 
@@ -84,6 +85,7 @@ class SimulatedScans(Dataset[Example]):
             seen.context,
             seen.frame.to_model(scan.truth),
             (scan.normals @ seen.frame.axes.T).astype(np.float32),
+            np.empty(0, np.int64),
             np.float32(size / seen.frame.scale),
             np.float32(is_object),
         )

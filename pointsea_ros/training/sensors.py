@@ -50,20 +50,25 @@ def camera_scan(mesh: Mesh, position: Array, rng: Generator) -> Array:
     elif fault < 0.47:  # a mask that bleeds onto the table
         table = position[2] / np.maximum(-view.directions[..., 2], 1e-6)
         bleed = ndimage.binary_dilation(hit, iterations=rng.integers(1, 3)) & ~hit
-        bleed &= (table < distance + 0.4 * size) & (_blotches(hit.shape, 4, rng) > -0.3)
+        bleed &= (table < distance + 0.4 * size) & (blotches(hit.shape, 4, rng) > -0.3)
         ranges, keep = np.where(bleed, table, ranges), keep | bleed
     if rng.random() < 0.2:  # dark or shiny patches
-        keep &= _blotches(hit.shape, rng.integers(4, 12), rng) < rng.uniform(0.4, 1.2)
+        keep &= blotches(hit.shape, rng.integers(4, 12), rng) < rng.uniform(0.4, 1.2)
 
     sigma = min(log_uniform(rng, 0.0004, 0.004) * (0.3 + distance**2), 0.02 * size)
-    ranges = ranges + sigma * rng.uniform(0.3, 1) * rng.standard_normal(hit.shape)
-    if rng.random() < 0.6:  # real depth errors are shared by neighbouring pixels
-        ranges += sigma * rng.uniform(0, 1.5) * _blotches(hit.shape, rng.integers(4, 20), rng)
-    if rng.random() < 0.4:  # disparity comes in steps
-        depth_per_range = view.directions @ unit(view.directions.mean((0, 1)))
-        step = sigma * rng.uniform(1, 3) / depth_per_range
-        ranges = np.round(ranges / step) * step
+    depth_per_range = view.directions @ unit(view.directions.mean((0, 1)))
+    ranges = with_depth_noise(ranges * depth_per_range, sigma, rng) / depth_per_range
     return view.points(ranges, _occluded(keep, rng))
+
+
+def with_depth_noise(depth: Array, sigma: float | Array, rng: Generator) -> Array:
+    depth = depth + sigma * rng.uniform(0.3, 1) * rng.standard_normal(depth.shape)
+    if rng.random() < 0.6:  # real errors are shared by neighbouring pixels
+        depth += sigma * rng.uniform(0, 1.5) * blotches(depth.shape, rng.integers(4, 20), rng)
+    if rng.random() < 0.4:  # disparity comes in steps
+        step = np.nanmedian(sigma) * rng.uniform(1, 3)
+        depth = np.round(depth / step) * step
+    return depth
 
 
 def lidar_scan(mesh: Mesh, position: Array, rng: Generator, glazed: bool) -> Array:
@@ -77,11 +82,11 @@ def lidar_scan(mesh: Mesh, position: Array, rng: Generator, glazed: bool) -> Arr
     if glazed and rng.random() < 0.6:
         height = (position[2] + view.directions[..., 2] * ranges) / mesh.vertices[:, 2].max()
         glass = (height > rng.uniform(0.58, 0.7)) & (height < 0.93)
-        glass &= _blotches(shape, 9, rng) < rng.uniform(0.3, 1.5)
+        glass &= blotches(shape, 9, rng) < rng.uniform(0.3, 1.5)
         inside = glass & (rng.random(shape) < rng.uniform(0, 0.35))
         ranges, keep = ranges + inside * rng.uniform(0.1, 1.2, shape), keep & (inside | ~glass)
     if rng.random() < 0.3:  # dark paint
-        keep &= _blotches(shape, rng.integers(4, 12), rng) < rng.uniform(0, 1)
+        keep &= blotches(shape, rng.integers(4, 12), rng) < rng.uniform(0, 1)
     keep &= rng.random(shape) > rng.uniform(0, 0.5) ** 2
 
     sigma = min(log_uniform(rng, 0.005, 0.03), 0.02 * mesh.size)
@@ -124,7 +129,7 @@ def _cast(
     return _View(position, directions.reshape(*u.shape, 3), ranges, facing.reshape(u.shape))
 
 
-def _blotches(shape: tuple[int, ...], knots: int | np.integer, rng: Generator) -> Array:
+def blotches(shape: tuple[int, ...], knots: int | np.integer, rng: Generator) -> Array:
     """A smooth random image whose spread is about 0.7."""
     down, across = (
         np.maximum(0, 1 - np.abs(np.linspace(0, knots - 1, side)[:, None] - np.arange(knots)))

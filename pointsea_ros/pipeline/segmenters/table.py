@@ -16,7 +16,7 @@ _FEWEST_VOXELS = 20
 def things_on_a_plane(
     cloud: Array, spread: float, eye: Array | None, up: Array | None, gap: float
 ) -> Array:
-    """Each point's cluster, or -1 for the largest level plane, for walls, and for what is not on it."""
+    """Each point's cluster, or -1 for the largest level plane, walls, and what is not on it."""
     sample = cloud[:: len(cloud) // 4000 + 1].astype(float)
     tolerance, gap = 0.004 + 0.012 * spread, gap or _GAP_PER_SPREAD * spread
     enough = max(_PLANE_SHARE * len(sample), _FEWEST_VOXELS)
@@ -93,7 +93,7 @@ class _Patch:
         return (points @ self._across @ self._edges[:, :2].T + self._edges[:, 2]).max(-1)
 
     def carries(self, thing: Array, scene: Array, margin: float) -> bool:
-        """False for what merely rises past the plane, such as the back of a chair beside a table."""
+        """False for what merely rises past the plane, such as a chair beside a table."""
         thing = thing[:: len(thing) // 200 + 1]
         if np.median(self.overhang(thing)) < 0:
             return True
@@ -128,7 +128,7 @@ def _stacked(thing: Array, table: _Patch, tolerance: float) -> Array:
 def largest_plane(
     sample: Array, tolerance: float, eye: Array | None, up: Array | None
 ) -> tuple[Array, float]:
-    """Its normal, towards the sensor or most other points, and its offset. Level, if up is known."""
+    """Its normal, towards the sensor or most points, and its offset. Level, if up is known."""
     a, b, c = sample[np.random.default_rng(0).integers(len(sample), size=(3, 200))]
     normals = unit(np.cross(b - a, c - a))
     heights = normals @ sample[:: len(sample) // 1000 + 1].T - np.sum(normals * a, 1)[:, None]

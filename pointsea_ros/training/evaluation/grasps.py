@@ -56,7 +56,7 @@ def propose(points: Array, normals: Array) -> list[tuple[Array, Array]]:
 
 
 def is_valid(first: Array, second: Array, scan: FrozenScan) -> bool:
-    """Fingers opened a little beyond the contacts clear the true shape, and close in its friction cones."""
+    """Fingers opened just beyond the contacts clear the true shape, and close without slipping."""
     width = np.linalg.norm(second - first)
     axis = (second - first) / width
     rows, along = _on_line(scan.truth, first, axis)

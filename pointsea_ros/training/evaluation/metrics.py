@@ -34,7 +34,7 @@ def calibration_error(confidence: Array, right: Array) -> float:
 
 
 def in_free_space(points: Array, scan: Array, margin: float) -> Array:
-    """Marks points well in front of the three nearest rays of a scan, whose sensor is the origin."""
+    """Marks points well in front of the three nearest rays of a scan made from the origin."""
     rays = KDTree(unit(scan))
     pitch = np.median(rays.query(rays.data, [3])[0])
     angles, near = rays.query(unit(points), 3)
@@ -47,3 +47,12 @@ def bounds_overlap(points: Array, size: Array) -> float:
     low, high = np.quantile(points, (0.01, 0.99), axis=0)
     shared = np.maximum(np.minimum(high, size / 2) - np.maximum(low, -size / 2), 0).prod()
     return float(shared / ((high - low).prod() + size.prod() - shared))
+
+
+def class_scores(confusion: Array) -> tuple[Array, Array]:
+    """From counts by true and then predicted class: each class's IoU and accuracy, in percent."""
+    right, true, predicted = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
+    present = np.where(true, 100.0, np.nan)
+    return present * right / np.maximum(true + predicted - right, 1), present * right / np.maximum(
+        true, 1
+    )

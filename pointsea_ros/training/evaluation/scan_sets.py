@@ -101,7 +101,7 @@ def _methods(
 
 
 def _check_predicted_points(scan: FrozenScan, result: CompletedObject) -> Array:
-    """(4, M): each one's confidence, and whether it is right, faces outward, or is in free space."""
+    """(4, M): each one's confidence, and whether it is right, outward, or in free space."""
     predicted, margin = ~result.observed, TOLERANCE * scan.size
     points = result.points[predicted]
     errors, nearest = KDTree(scan.truth).query(points)

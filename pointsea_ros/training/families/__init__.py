@@ -1,12 +1,16 @@
 """Generated meshes with real dimensions, of everyday shapes that mesh libraries are short of."""
 
+from collections.abc import Callable, Mapping
+
 import numpy as np
 
 from pointsea_ros.training.families import furniture, handheld, street
 from pointsea_ros.training.meshes import Mesh
 
+Family = Callable[[np.random.Generator], Mesh]
+
 # Each family, and its share of the generated meshes.
-FAMILIES = {
+FAMILIES: dict[Family, int] = {
     handheld.carton: 7,
     handheld.can: 4,
     handheld.bottle: 6,
@@ -30,7 +34,13 @@ FAMILIES = {
 }
 
 
-def generate_meshes(count: int, seed: int) -> list[Mesh]:
+# What rooms need more of.
+ROOM_FAMILIES: dict[Family, int] = {furniture.screen: 3, furniture.bed: 3, furniture.sofa: 2}
+
+
+def generate_meshes(
+    count: int, seed: int, shares_of: Mapping[Family, int] = FAMILIES
+) -> list[Mesh]:
     rng = np.random.default_rng(seed)
-    families, shares = list(FAMILIES), np.array(list(FAMILIES.values()))
+    families, shares = list(shares_of), np.array(list(shares_of.values()))
     return [families[i](rng) for i in rng.choice(len(families), count, p=shares / shares.sum())]

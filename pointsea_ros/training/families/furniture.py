@@ -139,3 +139,15 @@ def bed(rng: Generator) -> Mesh:
     if rng.random() < 0.3:
         parts.append(box((-x, -y - 0.04, clear), (x, -y, top + rng.uniform(0, 0.25))))
     return assemble("bed", parts)
+
+
+def screen(rng: Generator) -> Mesh:
+    """Televisions and monitors."""
+    x, lift = rng.uniform((0.22, 0.04), (0.7, 0.18))
+    depth = rng.uniform(0.03, 0.09) if rng.random() < 0.85 else rng.uniform(0.5, 0.9) * x
+    parts = [
+        box((-x, 0, lift), (x, depth, lift + x * rng.uniform(1.1, 1.4))),
+        box((-0.04, depth / 2, 0), (0.04, depth, lift)),
+        box((-0.4 * x, -0.08, 0), (0.4 * x, depth + 0.08, 0.02)),
+    ]
+    return assemble("tvs", parts)

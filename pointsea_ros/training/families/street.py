@@ -137,7 +137,9 @@ def pole(rng: Generator) -> Mesh:
     if height > 3.5 and kind < 0.8:
         reach, rise = rng.uniform((0.3, 0), (2.5, 0.8))
         tip = np.array([reach, 0, height + rise])
-        parts.append(tube([(0, 0, height), (0.3 * reach, 0, height + 0.7 * rise), tip], 0.04))
+        parts.append(
+            tube(np.array([(0, 0, height), (0.3 * reach, 0, height + 0.7 * rise), tip]), 0.04)
+        )
         parts.append(pillow(tip - (0.3, 0.15, 0.1), tip + (0.3, 0.15, 0.06), 3))
     if height > 2 and rng.random() < 0.5:
         half, depth = rng.uniform(0.15, 0.45, 2), rng.choice((0.02, 0.25))

@@ -1,0 +1,135 @@
+"""One depth view of a room in, the whole labelled scene out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+
+from pointsea_ros.arrays import Array, unit
+from pointsea_ros.completion.axes import dominant_axes
+from pointsea_ros.completion.background import seen_through
+from pointsea_ros.completion.frame import Observation
+from pointsea_ros.completion.inference import Output, predict
+from pointsea_ros.completion.scene_frame import even_sample, observe_scene
+from pointsea_ros.completion.screening import Slab, direction, distinct, one_each, valid_points
+from pointsea_ros.models import choose_device, load
+
+_FEWEST_POINTS = 200
+_ROOM_METRES = (0.5, 16.0)
+_UPRIGHT_CONFIDENCE = 0.6
+_LABEL_NEIGHBOURS = 4
+_LABEL_CELL_METRES = 0.04
+
+
+@dataclass(frozen=True)
+class CompletedScene:
+    points: Array  # (M, 3)
+    labels: Array  # (M,) indices into `class_names`
+    class_names: tuple[str, ...]
+    confidence: Array  # (M,) the chance of being within 10 cm of a surface of that class
+    observed: Array  # (M,) bool: one of the input's own points
+    up: Array  # (3,) as given, or as found
+
+    def label(self, points: ArrayLike) -> tuple[Array, Array]:
+        """The class and confidence of each of (N, 3) finite points, such as the whole input."""
+        cloud = np.asarray(points)
+        cells = ((cloud - self.points[0]) / _LABEL_CELL_METRES + (1 << 19)).astype(np.int64)
+        _, firsts, of_point = np.unique(
+            cells @ (1 << 42, 1 << 21, 1), return_index=True, return_inverse=True
+        )
+        nearest = KDTree(self.points).query(cloud[firsts])[1][of_point]
+        return self.labels[nearest], self.confidence[nearest]
+
+
+class SceneCompleter:
+    """Completes rooms with a shipped model (by name) or one from `pointsea train` (by path)."""
+
+    def __init__(self, model: str | Path = "scene", device: str = "auto") -> None:
+        self.device = choose_device(device)
+        self.network = load(model).to(self.device)
+        self.class_names = self.network.config.class_names
+        if not self.class_names:
+            raise ValueError(f"{model} is an object model: it cannot label a scene")
+
+    def complete(
+        self, points: ArrayLike, sensor: ArrayLike | None = (0, 0, 0), up: ArrayLike | None = None
+    ) -> CompletedScene:
+        """Complete everything in the view's frustum, from (N, 3) points in metres, in any frame.
+
+        `sensor` is a position and `up` a direction in that frame; None means unknown. A scan that
+        is no room is a ValueError.
+        """
+        cloud = valid_points(points)
+        [eye], [vertical] = one_each("sensor", sensor, 1), one_each("up", up, 1)
+        count = self.network.config.input_points
+        measured = distinct(cloud[:: len(cloud) // (16 * count) + 1].astype(float))
+        _require_a_room(measured)
+        sample = even_sample(measured, count)
+        if eye is not None and np.linalg.norm(sample.mean(0) - eye) > _ROOM_METRES[1]:
+            eye = None  # a map's origin, not a camera
+
+        best: tuple[Array, Observation, Output] | None = None
+        for candidate in _possible_ups(sample, eye) if vertical is None else [direction(vertical)]:
+            seen = observe_scene(sample, eye, candidate, count)
+            [output] = predict(self.network, [seen])
+            if best is None or output.confidence.mean() > best[2].confidence.mean():
+                best = candidate, seen, output
+            if output.confidence.mean() > _UPRIGHT_CONFIDENCE:
+                break
+        assert best
+        return self._scene(sample, measured, eye, *best, cloud.dtype)
+
+    def _scene(
+        self,
+        sample: Array,
+        measured: Array,
+        eye: Array | None,
+        up: Array,
+        seen: Observation,
+        output: Output,
+        dtype: np.dtype,
+    ) -> CompletedScene:
+        """The sample, labelled by the predictions around it, and the predictions that can be."""
+        guessed = seen.frame.from_model(output.points)
+        near = KDTree(guessed).query(sample, _LABEL_NEIGHBOURS)[1]
+        possible = np.ones(len(guessed), bool)
+        if eye is not None:
+            possible = ~seen_through(guessed, measured, eye, 2 * seen.frame.scale)
+        classes = np.concatenate([output.classes[near].mean(1), output.classes[possible]])
+        is_there = np.concatenate([np.ones(len(sample)), output.confidence[possible]])
+        return CompletedScene(
+            points=np.concatenate([sample, guessed[possible]]).astype(dtype),
+            labels=classes.argmax(1),
+            class_names=self.class_names,
+            confidence=(is_there * classes.max(1)).astype(dtype),
+            observed=np.arange(len(classes)) < len(sample),
+            up=up.astype(dtype),
+        )
+
+
+def _require_a_room(points: Array) -> None:
+    if len(points) < _FEWEST_POINTS:
+        raise ValueError(
+            f"{len(points)} valid points are too few for a room: it takes {_FEWEST_POINTS}"
+        )
+    across = 2 * Slab.fit(points).half_sizes[2]
+    if not _ROOM_METRES[0] <= across <= _ROOM_METRES[1]:
+        cause = "a street, or in millimetres" if across > _ROOM_METRES[1] else "one object"
+        raise ValueError(
+            f"the scan is {across:.3g} m across, which is no room ({cause}?): "
+            "objects and streets are for completion_node and `pointsea complete`"
+        )
+
+
+def _possible_ups(sample: Array, eye: Array | None) -> list[Array]:
+    """The room's six directions, the likeliest first. The network is sure only of the right one."""
+    axes = dominant_axes(sample[:768], None)
+    candidates = np.vstack([axes, -axes])
+    likely = np.array([0.0, 0, 1])
+    if eye is not None:
+        ahead = unit(sample.mean(0) - eye)
+        likely = np.array([0.0, -1, 0]) if ahead[2] > 0.8 else likely  # an optical frame
+        candidates = candidates[candidates @ ahead < 0.6]  # nobody films the ceiling
+    return list(candidates[np.argsort(-candidates @ likely)])

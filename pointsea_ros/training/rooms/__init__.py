@@ -1,0 +1,1 @@
+"""Generated rooms, and depth views of them, for the scene model."""
