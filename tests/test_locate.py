@@ -86,3 +86,9 @@ def test_late_tf_is_worth_waiting_for_and_old_tf_is_not(robot):
     late, old = (Locator().locate(robot, "odom", seconds * SECOND) for seconds in (13, 9))
     assert (late.sensor, late.may_improve, old.sensor, old.may_improve) == (None, True, None, False)
     assert "ends 1.00 s early" in late.problem
+
+
+def test_up_comes_from_the_base_when_odometry_has_stalled(robot):
+    placement = Locator().locate(robot, "camera_optical_frame", 20 * SECOND)
+    np.testing.assert_allclose(placement.up, (0, -1, 0), atol=1e-12)
+    assert (placement.fixed_frame, placement.may_improve) == ("base_link", True)

@@ -73,7 +73,8 @@ def test_hidden_furniture_blocks_and_predicted_floor_frees_nothing():
 def test_a_moving_object_leaves_no_trail():
     voxel_map = VoxelMap(NAMES, 0.1)
     for x in (1.05, 2.05):
-        voxel_map.add_object(7, "car", np.array([[x, 0.05, 0.55]]), np.ones(1), np.ones(1, bool))
+        car, track = np.array([[voxel_map.class_id("car")], [7]])
+        voxel_map.add_objects(np.array([[x, 0.05, 0.55]]), car, np.ones(1), np.ones(1, bool), track)
     assert voxel_map.centres(voxel_map.occupied()).round(2).tolist() == [[2.05, 0.05, 0.55]]
     assert voxel_map.class_names[voxel_map.occupied()["label"][0]] == "car"
     assert occupancy_grid(voxel_map, 1.5).cells.tolist() == [[OBSTACLE]]

@@ -68,7 +68,11 @@ def test_a_late_mask_goes_with_its_own_depth(probe, scene, suffix):
 
 
 def test_a_workspace_needs_its_frame(probe, scene):
-    box = {"workspace": [-1.0, 0.05, 0.0, 1.0, 0.5, 0.5], "workspace_frame": "bench", "tf_timeout": 5}
+    box = {
+        "workspace": [-1.0, 0.05, 0.0, 1.0, 0.5, 0.5],
+        "workspace_frame": "bench",
+        "tf_timeout": 5,
+    }
     with running(*node_command("segment_node", "boxed", **box)):
         clouds = probe.listen(PointCloud2, "/boxed/segment/cloud")
         camera = probe.publisher(PointCloud2, "/boxed/segment/input")

@@ -20,11 +20,13 @@ def convert(
     """Write a data set, or a ROS 1 bag's clouds, images and tf, as a rosbag2."""
     from rich.progress import track
 
-    from pointsea_ros.io.bags import write_bag
+    from pointsea_ros.io.bags import typestore, write_bag
     from pointsea_ros.io.sources import require_source
 
     recording = require_source(source)
     check_bag_output(source, output, overwrite)
+    if unknown := sorted(set(recording.topics.values()) - set(typestore().types)):
+        raise ValueError(f"{source} is a rosbag2 already, with its own types: {', '.join(unknown)}")
     records = recording.read(recording.topics)
     with write_bag(output, recording.topics, recording.notes) as write:
         for record in track(records, "Converting", sum(recording.counts.values()), transient=True):

@@ -26,7 +26,7 @@ def occupancy_grid(voxel_map: VoxelMap, robot_height: float) -> Grid:
         np.abs(centres[:, :2] - voxel_map.viewpoint[:2]).max(1, initial=0)
         < step * _MOST_CELLS_ACROSS / 2
     )
-    voxels, centres = voxel_map.voxels[near], centres[near]
+    voxels, centres = voxel_map.voxels.compress(near), centres.compress(near, 0)
     if not len(voxels):
         return Grid(np.empty((0, 0), np.int8), np.zeros(3))
 

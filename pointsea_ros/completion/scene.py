@@ -7,18 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from pointsea_ros.arrays import Array, unit
-from pointsea_ros.completion.axes import dominant_axes
+from pointsea_ros.arrays import Array
 from pointsea_ros.completion.background import seen_through
 from pointsea_ros.completion.frame import Observation
 from pointsea_ros.completion.inference import Output, predict
 from pointsea_ros.completion.scene_frame import even_sample, observe_scene
 from pointsea_ros.completion.screening import Slab, direction, distinct, one_each, valid_points
+from pointsea_ros.completion.upright import possible_ups
 from pointsea_ros.models import choose_device, load
 
 _FEWEST_POINTS = 200
 _ROOM_METRES = (0.5, 16.0)
-_UPRIGHT_CONFIDENCE = 0.6
 _LABEL_NEIGHBOURS = 4
 _LABEL_CELL_METRES = 0.04
 
@@ -70,16 +69,16 @@ class SceneCompleter:
         if eye is not None and np.linalg.norm(sample.mean(0) - eye) > _ROOM_METRES[1]:
             eye = None  # a map's origin, not a camera
 
-        best: tuple[Array, Observation, Output] | None = None
-        for candidate in _possible_ups(sample, eye) if vertical is None else [direction(vertical)]:
-            seen = observe_scene(sample, eye, candidate, count)
-            [output] = predict(self.network, [seen])
-            if best is None or output.confidence.mean() > best[2].confidence.mean():
-                best = candidate, seen, output
-            if output.confidence.mean() > _UPRIGHT_CONFIDENCE:
-                break
-        assert best
-        return self._scene(sample, measured, eye, *best, cloud.dtype)
+        ups, priors = (
+            possible_ups(sample, eye) if vertical is None else ([direction(vertical)], [0])
+        )
+        views = [observe_scene(sample, eye, candidate, count) for candidate in ups]
+        outputs = predict(self.network, views)
+        # The network is taught to distrust a room that lies on its side.
+        best = int(np.argmax(np.add([output.confidence.mean() for output in outputs], priors)))
+        return self._scene(
+            sample, measured, eye, ups[best], views[best], outputs[best], cloud.dtype
+        )
 
     def _scene(
         self,
@@ -121,15 +120,3 @@ def _require_a_room(points: Array) -> None:
             f"the scan is {across:.3g} m across, which is no room ({cause}?): "
             "objects and streets are for completion_node and `pointsea complete`"
         )
-
-
-def _possible_ups(sample: Array, eye: Array | None) -> list[Array]:
-    """The room's six directions, the likeliest first. The network is sure only of the right one."""
-    axes = dominant_axes(sample[:768], None)
-    candidates = np.vstack([axes, -axes])
-    likely = np.array([0.0, 0, 1])
-    if eye is not None:
-        ahead = unit(sample.mean(0) - eye)
-        likely = np.array([0.0, -1, 0]) if ahead[2] > 0.8 else likely  # an optical frame
-        candidates = candidates[candidates @ ahead < 0.6]  # nobody films the ceiling
-    return list(candidates[np.argsort(-candidates @ likely)])

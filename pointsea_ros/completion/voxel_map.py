@@ -21,6 +21,7 @@ VOXEL = np.dtype(
         ("owner", "u4"),  # the track of the object that it came from, or 0
     ]
 )
+_BYTES = np.dtype(f"V{VOXEL.itemsize}")
 _STEPS, _MIDDLE = np.array([1 << 42, 1 << 21, 1]), 1 << 20
 _HIT, _MOST_EVIDENCE, _MOST_VOTES = 4, 12, 10.0
 _LEAST_CONFIDENCE, _FADING, _LEAST_BELIEF = 0.25, 0.75, 0.15
@@ -57,7 +58,7 @@ class VoxelMap:
         )
 
     def occupied(self) -> Array:
-        return self.voxels[self.voxels["evidence"] >= 0]
+        return self.voxels.compress(self.voxels["evidence"] >= 0)
 
     def add_view(
         self, sensor: Array | None, points: Array, labels: Array, confidence: Array, observed: Array
@@ -91,15 +92,16 @@ class VoxelMap:
         self._vote(rows[counts], labels[counts], confidence[counts])
         self._prune()
 
-    def add_object(
-        self, track: int, name: str, points: Array, confidence: Array, observed: Array
+    def add_objects(
+        self, points: Array, labels: Array, confidence: Array, observed: Array, tracks: Array
     ) -> None:
         """A tracked object takes the place of its earlier self, so a moving car leaves no trail."""
-        if track:
-            self.voxels = self.voxels[self.voxels["owner"] != track]
-        before = self.voxels["key"].copy()
-        self.add_view(None, points, np.full(len(points), self.class_id(name)), confidence, observed)
-        self.voxels["owner"][~np.isin(self.voxels["key"], before, assume_unique=True)] = track
+        self.voxels = self.voxels[~np.isin(self.voxels["owner"], tracks[tracks > 0])]
+        keys = self._keys(points)
+        is_new = self._rows(keys) < 0
+        self.add_view(None, points, labels, confidence, observed)
+        rows = self._rows(keys)
+        self.voxels["owner"][rows[is_new & (rows >= 0)]] = tracks[is_new & (rows >= 0)]
 
     def save(self, path: Path, frame: str) -> None:
         with atomic_path(path) as partial, partial.open("wb") as file:
@@ -136,10 +138,12 @@ class VoxelMap:
         return loaded, str(stored["frame"])
 
     def _keys(self, points: Array) -> Array:
+        if not len(points):
+            return np.empty(0, np.int64)
         if self.origin is None:
             self.origin = np.round(points[0] / self.resolution) * self.resolution
         cells = np.floor((points - self.origin) / self.resolution).astype(np.int64) + _MIDDLE
-        if len(cells) and not (cells.min() >= 0 and cells.max() < 2 * _MIDDLE):
+        if cells.min() < 0 or cells.max() >= 2 * _MIDDLE:
             raise ValueError("the points are too far from the rest of the map: clear it")
         return cells @ _STEPS
 
@@ -156,19 +160,26 @@ class VoxelMap:
         rays = unit(ends - sensor)
         ahead = unit(rays.mean(0))
         rows = np.flatnonzero((self.voxels["evidence"] == 0) & (self.voxels["owner"] == 0))
-        offsets = self.centres(self.voxels[rows]) - sensor
+        offsets = self.centres(self.voxels.take(rows)) - sensor
         in_cone = unit(offsets) @ ahead > np.quantile(rays @ ahead, 0.3)
         in_range = np.linalg.norm(offsets, axis=1) < np.linalg.norm(ends - sensor, axis=1).max()
         self.voxels["belief"][rows[in_cone & in_range]] *= _FADING
 
+    def _rows(self, keys: Array) -> Array:
+        """-1 for a key that the table lacks."""
+        known = np.append(self.voxels["key"], -1)
+        rows = np.searchsorted(known[:-1], keys)
+        return np.where(known[rows] == keys, rows, -1)
+
     def _include(self, keys: Array) -> None:
+        keys = keys[self._rows(keys) < 0]
         new = np.zeros(len(keys), VOXEL)
         new["key"] = keys
-        places = np.searchsorted(self.voxels["key"], keys)
-        if len(self.voxels):
-            unknown = self.voxels["key"].take(places, mode="clip") != keys
-            new, places = new[unknown], places[unknown]
-        self.voxels = np.insert(self.voxels, places, new)
+        # As plain bytes, rows move many times faster than as records.
+        merged = np.insert(
+            self.voxels.view(_BYTES), np.searchsorted(self.voxels["key"], keys), new.view(_BYTES)
+        )
+        self.voxels = merged.view(VOXEL)
 
     def _vote(self, rows: Array, labels: Array, confidence: Array) -> None:
         """Each voxel hears its surest point, and keeps the label that leads over time."""
@@ -192,4 +203,4 @@ class VoxelMap:
                     self.most_voxels * 9 // 10
                 ]
             )
-        self.voxels = self.voxels[keep]
+        self.voxels = self.voxels.compress(keep)

@@ -12,20 +12,25 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
-from pointsea_ros.arrays import sphere_directions, transformed
+from pointsea_ros.arrays import sphere_directions
 from pointsea_ros.completion import SceneCompleter
 from pointsea_ros.completion.grid import ROBOT_HEIGHT_METRES
 from pointsea_ros.completion.voxel_map import MOST_VOXELS, RESOLUTION, VoxelMap
-from pointsea_ros.io.pointcloud2 import decode
 from pointsea_ros.io.transforms import nanoseconds
-from pointsea_ros.msg import CompletedObject, CompletedObjectArray
+from pointsea_ros.msg import CompletedObjectArray
 from pointsea_ros.nodes.inputs import FrameInputs, MatchedSubscription
 from pointsea_ros.nodes.messages import build, message_class
 from pointsea_ros.nodes.parameters import ModelSettings, parameter
 from pointsea_ros.nodes.worker import WorkerNode
 from pointsea_ros.pipeline.inbox import Frame
 from pointsea_ros.pipeline.locate import fixed_frame_of
-from pointsea_ros.pipeline.scenes import TOPICS, add_to_map, map_messages, scene_cloud
+from pointsea_ros.pipeline.scenes import (
+    TOPICS,
+    add_objects_to_map,
+    add_to_map,
+    map_messages,
+    scene_cloud,
+)
 from pointsea_ros.srv import MapFile
 
 _ROOM_SECONDS = 10.0
@@ -123,17 +128,7 @@ class SceneNode(WorkerNode[Settings]):
         if objects is None or (pose := self._pose_in_map(objects.header, deadline)) is None:
             return
         try:
-            for entry in (
-                o for o in objects.objects if o.status == CompletedObject.STATUS_COMPLETED
-            ):
-                cloud = decode(entry.cloud)
-                trust = cloud.fields["confidence"], cloud.fields["observed"] > 0
-                self._map.add_object(
-                    entry.track_id,
-                    entry.class_name or "objects",
-                    transformed(cloud.points, pose),
-                    *trust,
-                )
+            add_objects_to_map(self._map, objects.objects, pose)
         except (KeyError, ValueError) as error:
             self.health.warn(f"objects were not mapped: {error}")
 

@@ -79,14 +79,15 @@ class Locator:
         sensors = [pose[:3, 3] for pose in poses(self._sensor_frames(frame, known))]
         # A camera has several frames a few centimetres apart; two devices are a guess too far.
         one_device = bool(sensors) and np.ptp(sensors, axis=0).max() < _ONE_DEVICE_METRES
-        level = self._gravity_frames(frame, known)[:1]
-        levels = poses(level)
+        # If odometry has stalled, the robot's base still says roughly where up is.
+        found = ((name, poses([name])) for name in self._gravity_frames(frame, known))
+        level, levels = next((pair for pair in found if pair[1]), (frame, []))
         return Placement(
             sensor=np.mean(sensors, axis=0) if one_device else None,
             up=levels[0][:3, 2] if levels else None,
-            problem="; ".join(map(str, errors)),
+            problem="; ".join(dict.fromkeys(map(str, errors))),
             may_improve=any(isinstance(error, NotYet | Unconnected) for error in errors),
-            fixed_frame=level[0] if levels else frame,
+            fixed_frame=level,
             pose=np.linalg.inv(levels[0]) if levels else np.eye(4),
         )
 

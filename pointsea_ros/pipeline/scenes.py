@@ -1,15 +1,17 @@
 """Scenes and maps as labelled, coloured clouds, and as messages."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from pointsea_ros.arrays import Array, is_measured, transformed
-from pointsea_ros.completion import CompletedScene
+from pointsea_ros.completion import CompletedScene, Status
 from pointsea_ros.completion.grid import occupancy_grid
 from pointsea_ros.completion.voxel_map import VoxelMap
 from pointsea_ros.io.cloud import Cloud, narrowed, pack_rgb
 from pointsea_ros.io.messages import Messages
+from pointsea_ros.io.pointcloud2 import decode
 
 TOPICS = {
     "cloud": "sensor_msgs/msg/PointCloud2",
@@ -96,6 +98,22 @@ def add_to_map(
     ids = np.array([voxel_map.class_id(name) for name in scene.class_names])
     eye = None if sensor is None else transformed(sensor, pose)
     voxel_map.add_view(eye, transformed(points, pose), ids[labels], confidence, observed)
+
+
+def add_objects_to_map(voxel_map: VoxelMap, objects: Sequence[Any], pose: Array) -> None:
+    """From CompletedObject messages. What was not completed, or is unfamiliar, is left out."""
+    whole = [entry for entry in objects if entry.status == Status.COMPLETED]
+    if not whole:
+        return
+    clouds = [decode(entry.cloud) for entry in whole]
+    lengths = [len(cloud.points) for cloud in clouds]
+    voxel_map.add_objects(
+        transformed(np.concatenate([cloud.points for cloud in clouds]), pose),
+        np.repeat([voxel_map.class_id(entry.class_name or "objects") for entry in whole], lengths),
+        np.concatenate([cloud.fields["confidence"] for cloud in clouds]),
+        np.concatenate([cloud.fields["observed"] > 0 for cloud in clouds]),
+        np.repeat([entry.track_id for entry in whole], lengths),
+    )
 
 
 def _columns(scene: CompletedScene, scan: Array | None) -> tuple[Array, ...]:
