@@ -26,9 +26,11 @@ def test_the_table_gives_up_and_a_floor_for_the_prediction(completer, scene, car
     assert chamfer(result.points, truth) < 0.5 * chamfer(points, truth)
 
 
-def test_a_plane_that_the_object_does_not_touch_is_no_support(scene, carton):
+def test_a_support_lies_under_the_object_and_may_touch_it(scene, carton):
     points, up, _ = carton
     table = scene.points[scene.instances == 0]
     table = table[np.isfinite(table[:, 0])]
-    assert find_support(points, table, None)
-    assert not find_support(points + 0.05 * up, table, None)
+    assert find_support(points, table, None).touches
+    assert not find_support(points + 0.05 * up, table, None).touches
+    # Beyond the table's edge, what the table hides of it may go on downwards.
+    assert not find_support(points + 0.25 * scene.camera_pose[0, :3], table, None)

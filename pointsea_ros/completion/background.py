@@ -1,6 +1,6 @@
 """What the rest of the scene says about an object: where space is free, and what it stands on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from pointsea_ros.completion.axes import dominant_axes
 
 # Lengths are shares of the object's size.
 _TOLERANCE = 0.015
-_REACH = 1.0
+_REACH = 1.5
 _TOUCHING = 0.12
 _CELLS_PER_SIZE = 100
 _FEWEST_SUPPORT_POINTS = 50
@@ -19,13 +19,14 @@ _FEWEST_SUPPORT_POINTS = 50
 class Plane:
     normal: Array  # (3,), towards the object
     point: Array  # (3,)
+    touches: bool = False  # the object stands on it, and not on something between them
 
     def heights(self, points: Array) -> Array:
         return (points - self.point) @ self.normal
 
 
 def find_support(points: Array, background: Array, up: Array | None) -> Plane | None:
-    """The table or ground that the object touches, if the background shows one around it."""
+    """The table or ground under the object, if the background shows one all around it."""
     sample = points[:: len(points) // 512 + 1]
     centre = np.median(sample, axis=0)
     size = 2 * np.quantile(np.linalg.norm(sample - centre, axis=1), 0.97)
@@ -51,7 +52,12 @@ def find_support(points: Array, background: Array, up: Array | None) -> Plane | 
     lowest = np.quantile(plane.heights(sample), 0.02) / size
     broad = spreads[1] > (0.08 * size) ** 2  # one scan line is no plane
     level_enough = up is None or plane.normal @ up > 0.95
-    return plane if broad and level_enough and -_TOLERANCE < lowest < _TOUCHING else None
+    # A chair behind a table also rises from its plane, but the table does not go round it.
+    bearings = np.sort(np.arctan2(*(flat @ axes[:, 1:]).T))
+    surrounds = np.diff(bearings, append=bearings[0] + 2 * np.pi).max() < np.pi
+    if not (broad and level_enough and surrounds and lowest > -_TOLERANCE):
+        return None
+    return replace(plane, touches=bool(lowest < _TOUCHING))
 
 
 def below(points: Array, support: Plane, size: float) -> Array:

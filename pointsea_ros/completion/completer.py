@@ -96,7 +96,7 @@ class Completer:
 
     def _scan(self, points: Array, sensor: Array | None, up: Array | None, scene: Array) -> _Scan:
         sensor, support = usable_sensor(points, sensor), find_support(points, scene, up)
-        if up is None and support:
+        if up is None and support and support.touches:
             up = support.normal
         seen = observe(points, sensor, up, self.network.config.input_points)
         return _Scan(points, sensor, up, support, seen)
