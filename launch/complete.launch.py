@@ -116,14 +116,8 @@ def actions(context):
             node("segment", {}, {f"~/{n}": given[n] for n in (*inputs, "mask") if given[n]})
         )
     if given["bag"]:
-        command = [
-            POINTSEA,
-            "play",
-            bag,
-            "--rate",
-            given["rate"],
-            *(["--loop"] if is_on("loop") else []),
-        ]
+        command = [POINTSEA, "play", bag, "--rate", given["rate"]]
+        command += ["--loop"] if is_on("loop") else []
         for topic in {segments, given["depth"] or given["input"]}:
             command += ["--wait-for", absolute(topic)]
         started.append(ExecuteProcess(cmd=command, name="player", output="screen"))

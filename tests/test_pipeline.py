@@ -52,6 +52,16 @@ def test_ids_are_unique_within_a_frame(completer):
     assert joined_cloud(detections).fields["instance"][::5].tolist() == [2, 1, 3, 7]
 
 
+def test_a_tables_pieces_pass_through_and_what_is_far_along_its_plane_does_not(completer):
+    rng = np.random.default_rng(0)
+    table = rng.uniform(0, (1, 0.6, 0.004), (3000, 3)) + (0, 0, 1)
+    piece = table[:300] * (0.1, 0.1, 1) + (1.1, 0, 0)
+    far_thing = rng.uniform(0, 0.1, (300, 3)) + (20, 0, 1)
+    segmented = Segmented([Segment(None, points) for points in (table, piece, far_thing)])
+    detections = ObjectPipeline(completer).process(segmented, Placement(None, None))
+    assert [d.completed.status == "flat" for d in detections] == [True, True, False]
+
+
 def drain(inbox):
     return [(frame.stamp, clouds) for frame, clouds in iter(inbox.take, None)]
 

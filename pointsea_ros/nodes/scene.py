@@ -12,7 +12,7 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
-from pointsea_ros.arrays import sphere_directions
+from pointsea_ros.arrays import Array, sphere_directions
 from pointsea_ros.completion import SceneCompleter
 from pointsea_ros.completion.grid import ROBOT_HEIGHT_METRES
 from pointsea_ros.completion.voxel_map import MOST_VOXELS, RESOLUTION, VoxelMap
@@ -132,7 +132,7 @@ class SceneNode(WorkerNode[Settings]):
         except (KeyError, ValueError) as error:
             self.health.warn(f"objects were not mapped: {error}")
 
-    def _pose_in_map(self, header: Header, deadline: float) -> np.ndarray | None:
+    def _pose_in_map(self, header: Header, deadline: float) -> Array | None:
         """None, with a warning, if tf cannot say. Otherwise the map is about to change."""
         name = self._map_frame or fixed_frame_of(self.tf, header.frame_id)
         if not name:
@@ -141,26 +141,20 @@ class SceneNode(WorkerNode[Settings]):
             )
             return None
         if (pose := self.pose_in(name, header, deadline)) is not None:
-            self._map_frame, self._map_stamp, self._map_changed = (
-                name,
-                nanoseconds(header.stamp),
-                True,
-            )
+            self._map_frame, self._map_stamp = name, nanoseconds(header.stamp)
+            self._map_changed = True
         return pose
 
     def _publish_when_due(self) -> None:
-        if (
-            self._map_changed
-            and time.monotonic() > self._published_at + self.settings.current.map_period
-        ):
+        due = self._published_at + self.settings.current.map_period
+        if self._map_changed and time.monotonic() > due:
             self._map_changed, self._published_at = False, time.monotonic()
             self.worker.submit(self._publish_map)
 
     def _publish_map(self) -> None:
         height = self.settings.current.robot_height
-        for name, message in map_messages(
-            build, self._map, self._map_frame, self._map_stamp, height
-        ).items():
+        messages = map_messages(build, self._map, self._map_frame, self._map_stamp, height)
+        for name, message in messages.items():
             self._latched[name].publish(message)
 
     def _empty_map(self) -> VoxelMap:

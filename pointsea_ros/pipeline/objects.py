@@ -43,44 +43,51 @@ class ObjectPipeline:
         fuse_views: bool = False,
     ) -> list[Detection]:
         """One batch. Returns the frame's `earlier` detections, and then these."""
-        flat = _planes_and_their_pieces(segmented.segments)
-        planes = list(compress(segmented.segments, flat))
-        objects = list(compress(segmented.segments, np.logical_not(flat)))
-        background = np.concatenate([segmented.background, *(plane.points for plane in planes)])
+        segments = segmented.segments
+        flat = _planes_and_their_pieces(segments)
+        planes = [segment.points for segment in compress(segments, flat)]
+        objects = list(compress(segments, np.logical_not(flat)))
+        background = np.concatenate([segmented.background, *planes])
+        completed = iter(self._complete(objects, background, placement, earlier, fuse_views))
 
+        detections = list(earlier)
+        ids = _unique_ids(segments, {detection.id for detection in earlier})
+        for number, segment, is_flat in zip(ids, segments, flat, strict=True):
+            track_id, result = (
+                (0, unchanged(segment.points, placement.up, Status.FLAT))
+                if is_flat
+                else next(completed)
+            )
+            detections.append(
+                Detection(number, track_id, segment.class_id, segment.class_name, result)
+            )
+        return detections
+
+    def _complete(
+        self,
+        objects: list[Segment],
+        background: Array,
+        placement: Placement,
+        earlier: Sequence[Detection],
+        fuse_views: bool,
+    ) -> list[tuple[int, CompletedObject]]:
+        """Each object's track id and result. Tracks live in the placement's fixed frame."""
         pose, clouds = placement.pose, [segment.points for segment in objects]
         fixed = [transformed(cloud, pose) for cloud in clouds]
         class_ids, taken = [s.class_id for s in objects], {d.track_id for d in earlier}
         tracks = self.tracker.match(placement.fixed_frame, fixed, class_ids, taken)
         if fuse_views:
             sensor = None if placement.sensor is None else transformed(placement.sensor, pose)
-            scene, back = (
-                transformed(background[:: len(background) // 50_000 + 1], pose),
-                np.linalg.inv(pose),
-            )
-            fused = (
-                track.fuse(cloud, sensor, scene) for track, cloud in zip(tracks, fixed, strict=True)
-            )
-            clouds = [transformed(cloud, back) for cloud in fused]
+            scene = transformed(background[:: len(background) // 50_000 + 1], pose)
+            fused = [t.fuse(cloud, sensor, scene) for t, cloud in zip(tracks, fixed, strict=True)]
+            clouds = [transformed(cloud, np.linalg.inv(pose)) for cloud in fused]
 
         results = self.completer.complete_many(clouds, placement.sensor, placement.up, background)
-        outcomes = []
-        for track, result in zip(tracks, results, strict=True):
+        pairs = list(zip(tracks, results, strict=True))
+        for track, result in pairs:
             if result.was_completed:
                 self.tracker.keep(track, transformed(result.points, pose))
-            outcomes.append((track.id if result.was_completed else 0, result))
-        for index in np.flatnonzero(flat):
-            outcomes.insert(
-                index, (0, unchanged(segmented.segments[index].points, placement.up, Status.FLAT))
-            )
-
-        ids = _unique_ids(segmented.segments, {detection.id for detection in earlier})
-        return list(earlier) + [
-            Detection(number, track_id, segment.class_id, segment.class_name, result)
-            for number, segment, (track_id, result) in zip(
-                ids, segmented.segments, outcomes, strict=True
-            )
-        ]
+        return [(track.id if result.was_completed else 0, result) for track, result in pairs]
 
 
 def _unique_ids(segments: Sequence[Segment], taken: set[int]) -> list[int]:
@@ -103,9 +110,10 @@ def _planes_and_their_pieces(segments: Sequence[Segment]) -> list[bool]:
             continue  # a line, which lies in any number of planes
         for index, sample in enumerate(samples):
             offsets = sample - plane.centre
+            distances = np.linalg.norm(offsets, axis=1)
             # A depth camera bends a plane by about a hundredth of its length.
-            allowed = 2 * plane.half_sizes[0] + 0.015 * np.linalg.norm(offsets, axis=1)
-            flat[index] |= bool(np.mean(np.abs(offsets @ plane.axes[0]) < allowed) > 0.9)
+            within = np.abs(offsets @ plane.axes[0]) < 2 * plane.half_sizes[0] + 0.015 * distances
+            flat[index] |= bool(np.mean(within & (distances < 3 * plane.half_sizes[2])) > 0.9)
     return flat
 
 
