@@ -33,10 +33,8 @@ Table = dict[str, dict[str, float]]
 def timings(device: str, repeats: int) -> Table:
     completer, table = Completer(device=device), table_scene(seed=5)
     up, points = table.camera_pose[2, :3], table.points.reshape(-1, 3)
-    cloud, one = (
-        Cloud(points, {"instance": table.instances.ravel()}),
-        table.points[table.instances == 1],
-    )
+    cloud = Cloud(points, {"instance": table.instances.ravel()})
+    one = table.points[table.instances == 1]
     huge = np.resize(one, (2_000_000, 3)) + np.random.default_rng(0).normal(0, 1e-3, (2_000_000, 3))
     pipeline, result = ObjectPipeline(completer), completer.complete(one, up=up)
     scenes, [view] = SceneCompleter(device=device), _views(1)

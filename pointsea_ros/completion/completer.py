@@ -25,7 +25,7 @@ from pointsea_ros.completion.surface import merge
 from pointsea_ros.models import choose_device, load
 
 _MOST_BACKGROUND_POINTS = 50_000
-_UNFAMILIAR_SCORE = 0.25
+_UNFAMILIAR_SCORE, _HOPELESS = 0.25, 0.02
 
 
 class _Scan(NamedTuple):
@@ -106,7 +106,9 @@ def _whole(scan: _Scan, predicted: Output, scene: Array, dtype: np.dtype) -> Com
     frame = scan.seen.frame
     guessed = frame.from_model(predicted.points)
     size = frame.scale * float(np.ptp(predicted.points[::7], axis=0).max())
-    impossible = np.zeros(len(guessed), bool)
+    familiar = predicted.confidence.mean() >= _UNFAMILIAR_SCORE
+    # The network hedges with a few far-flung points, which a planner would take for obstacles.
+    impossible = familiar & (predicted.confidence < _HOPELESS)
     if scan.sensor is not None:
         impossible |= seen_through(guessed, np.concatenate([scan.points, scene]), scan.sensor, size)
     if scan.support:
@@ -114,7 +116,6 @@ def _whole(scan: _Scan, predicted: Output, scene: Array, dtype: np.dtype) -> Com
 
     rows, normals, added = merge(frame.to_model(scan.points), predicted, impossible)
     points = np.concatenate([scan.points[rows], frame.from_model(added.points)]).astype(dtype)
-    familiar = predicted.confidence.mean() >= _UNFAMILIAR_SCORE
     return CompletedObject(
         points=points,
         normals=(np.concatenate([normals, added.normals]) @ frame.axes).astype(dtype),

@@ -71,10 +71,8 @@ class TransformTree:
         """Take a TransformStamped. One that is not a pose is ignored, as tf2 ignores it."""
         parent, child = transform.header.frame_id.lstrip("/"), transform.child_frame_id.lstrip("/")
         t, q = transform.transform.translation, transform.transform.rotation
-        pose, stamp = (
-            np.array([t.x, t.y, t.z, q.x, q.y, q.z, q.w]),
-            nanoseconds(transform.header.stamp),
-        )
+        pose = np.array([t.x, t.y, t.z, q.x, q.y, q.z, q.w])
+        stamp = nanoseconds(transform.header.stamp)
         if parent == child or not np.isfinite(pose).all() or not pose[3:].any():
             return
         with self._lock:

@@ -85,8 +85,8 @@ class FrameInputs:
         self._has_camera_info.set()
 
 
-def listen_to_tf(node: Node) -> TransformTree:
-    tree = TransformTree()
+def listen_to_tf(node: Node, tree: TransformTree) -> MatchedSubscription:
+    """Best effort alone would lose small transforms among a camera's large messages."""
 
     def receiver(static: bool) -> Callable[[TFMessage], None]:
         def receive(message: TFMessage) -> None:
@@ -96,7 +96,5 @@ def listen_to_tf(node: Node) -> TransformTree:
         return receive
 
     latched = QoSProfile(depth=_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    any_publisher = QoSProfile(depth=_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
     node.create_subscription(TFMessage, "/tf_static", receiver(static=True), latched)
-    node.create_subscription(TFMessage, "/tf", receiver(static=False), any_publisher)
-    return tree
+    return MatchedSubscription(node, TFMessage, "/tf", receiver(static=False))

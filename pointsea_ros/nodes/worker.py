@@ -14,7 +14,7 @@ from rclpy.task import Future
 from std_msgs.msg import Header
 
 from pointsea_ros.arrays import Array
-from pointsea_ros.io.transforms import nanoseconds
+from pointsea_ros.io.transforms import TransformTree, nanoseconds
 from pointsea_ros.nodes.health import Health
 from pointsea_ros.nodes.inputs import MatchedSubscription, listen_to_tf
 from pointsea_ros.nodes.parameters import Parameters, Settings
@@ -30,7 +30,8 @@ class WorkerNode(LifecycleNode, Generic[Settings]):
     def __init__(self, name: str, defaults: Settings) -> None:
         super().__init__(name)
         self.settings = Parameters(self, defaults)
-        self.health, self.tf = Health(self), listen_to_tf(self)
+        self.health, self.tf = Health(self), TransformTree()
+        self._tf_input = listen_to_tf(self, self.tf)
         self.worker, self.active = ThreadPoolExecutor(max_workers=1), Event()
         self._inbox, self._frame_scheduled = Inbox(), Event()
         self._inputs: list[MatchedSubscription] = []
@@ -168,7 +169,7 @@ class WorkerNode(LifecycleNode, Generic[Settings]):
         self._schedule_frame()
 
     def _match_inputs(self) -> None:
-        for entry in self._inputs:
+        for entry in (self._tf_input, *self._inputs):
             entry.match()
 
     def _report(self) -> None:

@@ -63,10 +63,8 @@ class SceneJob:
         self._map, self._frame, self._stamp = VoxelMap(completer.class_names), "", 0
 
     def process(self, header: Any, clouds: list[Cloud], tree: TransformTree) -> dict[str, Any]:
-        stamp, points = (
-            nanoseconds(header.stamp),
-            np.concatenate([cloud.points for cloud in clouds]),
-        )
+        stamp = nanoseconds(header.stamp)
+        points = np.concatenate([cloud.points for cloud in clouds])
         placement = self._place(Locator().locate(tree, header.frame_id, stamp))
         scene = self._completer.complete(points, placement.sensor, placement.up)
         if frame := self._frame or fixed_frame_of(tree, header.frame_id):

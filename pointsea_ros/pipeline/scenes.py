@@ -69,10 +69,8 @@ def map_messages(
     ]
     messages = {"legend": make("pointsea_ros/Legend", class_names=names, colors=colours)}
     if frame:
-        header, (cells, corner) = (
-            build.header(frame, stamp),
-            occupancy_grid(voxel_map, robot_height),
-        )
+        header = build.header(frame, stamp)
+        (cells, corner) = occupancy_grid(voxel_map, robot_height)
         origin, (height, width) = build.pose(corner, np.eye(3)), cells.shape
         about = make(
             "nav_msgs/MapMetaData",

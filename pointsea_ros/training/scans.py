@@ -73,10 +73,8 @@ class SimulatedScans(Dataset[Example]):
         else:
             points, position = oddity(self._meshes, rng)
             stand_in = np.resize(points, (len(shape.surface), 3))
-            scan, size = (
-                Scan(points, position, stand_in, 0 * stand_in),
-                np.ptp(points, axis=0).max(),
-            )
+            scan = Scan(points, position, stand_in, 0 * stand_in)
+            size = np.ptp(points, axis=0).max()
         sensor = scan.sensor if rng.random() < 0.85 else None
         up = np.array([0.0, 0, 1]) if rng.random() < 0.72 else None
         seen = observe(scan.points, sensor, up, self.input_points)
