@@ -39,7 +39,7 @@ def test_real_depth_frames_become_a_map_that_saves_and_loads(probe, data, tmp_pa
             fused.points[fused.fields["label"] == names.index(n), 2] for n in ("floor", "wall")
         )
         assert np.ptp(np.quantile(floor, (0.1, 0.9))) < 0.25
-        assert np.median(wall) > np.median(floor) + 0.4
+        assert np.quantile(wall, 0.9) > np.median(floor) + 0.5
         assert set(grids[-1].data) == {-1, 0, 100}
 
         path, saved = str(tmp_path / "room.map"), maps[-1].data

@@ -16,6 +16,7 @@ from pointsea_ros.nodes.messages import build, message_class
 
 _CLOCK_PERIOD_SECONDS = 0.02
 _SETTLE_SECONDS = 0.5
+_LARGE_BYTES, _READING_SECONDS = 200_000, 0.004
 
 
 def play(
@@ -60,6 +61,9 @@ def play(
             if stop.is_set():
                 break
             clock.publish(Clock(clock=build.header("", record.time).stamp))
+            if len(record.data) > _LARGE_BYTES:
+                # It would push unread tf out of Fast DDS's shared memory, to be resent late.
+                time.sleep(_READING_SECONDS)
             publishers[record.topic].publish(record.data)
         if not loop:
             break
