@@ -81,7 +81,9 @@ def draw(scene, result):
     towards, up = np.array([(-0.75, 0.66, -0.5), (0, 0, 1)]) @ scene.camera_pose[:3, :3]
     fit = np.concatenate([points for points, _ in after[1:]])
     panels = {"What the camera saw, from behind": before, "What the node published": after}
-    images = [picture.draw(p, towards, up, (700, 480), fit, title) for title, p in panels.items()]
+    images = [
+        picture.draw(p, towards, up, (700, 480), fit, title, dot=3) for title, p in panels.items()
+    ]
     return picture.sheet(images, columns=2)
 
 
