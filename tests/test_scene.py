@@ -74,8 +74,12 @@ def test_the_command_labels_a_file_at_full_resolution(pointsea, tmp_path, room_v
     status, said = pointsea(
         "scene", tmp_path / "in.pcd", "-o", tmp_path / "out.ply", "--full-resolution"
     )
-    assert (status, "floor" in said) == (0, True)
-    assert read_cloud(tmp_path / "out.ply").fields["observed"].sum() == len(room_view.points)
+    assert (status, "2: wall" in said) == (0, True)
+    out = read_cloud(tmp_path / "out.ply")
+    observed = out.fields["observed"] == 1
+    assert observed.sum() == len(room_view.points)
+    right = out.fields["label"][observed] == true_labels(out.points[observed], room_view.truth)
+    assert right.mean() > 0.7
 
 
 def test_class_scores_match_values_worked_out_by_hand():
