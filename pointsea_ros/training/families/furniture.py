@@ -66,9 +66,11 @@ def chair(rng: Generator) -> Mesh:
     x, y, seat, padding = rng.uniform((0.18, 0.18, 0.4, 0.015), (0.28, 0.27, 0.5, 0.09))
     stool = rng.random() < 0.15
     seat += stool * rng.uniform(0, 0.33)
-    parts = [pillow((-x, -y, seat - padding), (x, y, seat), rng.choice((2.5, 5, 20, 20)))]
+    squareness, under = rng.choice((2.5, 5, 20, 20)), seat - padding / 2
+    parts = [pillow((-x, -y, seat - padding), (x, y, seat), squareness)]
+    corner = 0.5 ** (1 / squareness)  # a round seat's corners are further in, and so are its legs
     swivels = rng.random() < 0.22
-    parts += _pedestal(0.3, seat - padding, rng) if swivels else _legs(x, y, seat - padding, rng)
+    parts += _pedestal(0.3, under, rng) if swivels else _legs(corner * x, corner * y, under, rng)
     if stool:
         return assemble("chair", parts)
 
