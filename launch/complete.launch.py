@@ -35,6 +35,7 @@ ARGUMENTS = {
     "depth": ("", "A depth Image topic, or its /compressedDepth, in place of input."),
     "camera_info": ("", "The depth image's CameraInfo topic. [beside the image]"),
     "mask": ("", "An Image topic of instance ids, from your own segmenter."),
+    "boxes": ("", "A MarkerArray topic of the objects' boxes, for a model from a benchmark."),
     "scene": ("", "Also complete the whole room, and map it. [true with a room's recording]"),
     "moveit": ("false", "Send collision objects to MoveIt's /collision_object."),
     "bag": ("", "A bag or a data set to play."),
@@ -78,6 +79,7 @@ def actions(context):
         view = "street" if found["is_street"] else "room"
         default(scene=found["is_room"])
         if not is_on("segment"):
+            default(boxes=found["boxes"])
             classes = {name: found[name] for name in ("class_field", "class_names") if found[name]}
     beside_depth = Path(given["depth"].removesuffix("/compressedDepth")).parent / "camera_info"
     default(segment=bool(given["depth"] or given["mask"]), camera_info=beside_depth)
@@ -103,7 +105,8 @@ def actions(context):
         )
 
     moveit = {"~/collision_objects": "/collision_object"} if is_on("moveit") else {}
-    started = [node("completion", model | classes, {"~/input": segments} | moveit)]
+    boxes = {"~/boxes": given["boxes"]} if given["boxes"] else {}
+    started = [node("completion", model | classes, {"~/input": segments} | boxes | moveit)]
     inputs = ("depth", "camera_info") if given["depth"] else ("input",)
     if is_on("scene"):
         # A street is no room: the node maps the completed objects wherever it has no room to map.

@@ -9,6 +9,8 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 60)
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
+if not Path("/dev/nvidiactl").exists():
+    os.environ["TRITON_INTERPRET"] = "1"
 
 ROOT = Path(__file__).parents[1]
 
@@ -44,6 +46,24 @@ def carton(scene):
     rotation, position = scene.camera_pose[:3, :3], scene.camera_pose[:3, 3]
     truth = outer_surface(scene.meshes[1], 4096, np.random.default_rng(0))[:, :3]
     return scene.points[scene.instances == 1], rotation[2], (truth - position) @ rotation
+
+
+@pytest.fixture(scope="session")
+def spot_model(tmp_path_factory):
+    """A PCN model that predicts only the point (0.5, 0.1, -0.25), to show how it was posed."""
+    from dataclasses import replace
+
+    import torch
+
+    from pointsea_ros.models import PRESETS, build, store
+
+    changes = {"context_size": 0, "surface_head": False, "missing_part": True}
+    network = build(replace(PRESETS["default"], convention="pcn", upsampling=(2, 2), **changes))
+    for layer in (network.svfnet.decoder.coordinates, *(sdg.offsets[-1] for sdg in network.sdgs)):
+        layer.weight.data[:] = layer.bias.data[:] = 0
+    network.svfnet.decoder.coordinates.bias.data[:] = torch.tensor([0.5, 0.1, -0.25])
+    store(network, path := tmp_path_factory.mktemp("models") / "spot.safetensors", {})
+    return path
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@ import geometry
 import numpy as np
 import pytest
 import torch
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial import cKDTree
 
 from pointsea_ros import ops
@@ -55,6 +56,44 @@ def test_chamfer_gradient_is_finite_where_clouds_coincide():
 
 def test_projection_shows_the_nearest_point_dilated():
     near_and_far = torch.tensor([[[-0.5, 0.4, 0.4], [0.5, 0.4, 0.4]]])
-    front = ops.dense_projection(near_and_far, torch.tensor(ops.VIEWS), 1.0, 32, 5)[0, 0]
+    front = ops.PROJECTIONS["dense"](near_and_far, ops.view_axes("dense", 3), torch.ones(3), 32, 5)[
+        0, 0
+    ]
     assert front[9, 9] == pytest.approx(1 - 0.8 * 0.25)  # up and to the left, at the near depth
     assert front.count_nonzero() == 7 * 7  # dilated to 5, then blurred by 1 each way
+
+
+def exact_emd(first, second):
+    distances = torch.cdist(first.double(), second.double()).numpy()
+    return distances[linear_sum_assignment(distances)].mean()
+
+
+@pytest.mark.parametrize("auction", [ops.search.auction, plain.auction])
+@pytest.mark.parametrize(
+    "other",
+    [
+        lambda points: clouds(*points.shape, seed=1),
+        lambda points: points.flip(1) + 0.01 * clouds(*points.shape, seed=1),
+        lambda points: points[:, :30].repeat(1, 5, 1),  # as a loader pads
+        lambda points: points * torch.tensor([3, 0.1, 0]) + 5,
+    ],
+    ids=["unrelated", "nearly the same", "repeated", "flat and far"],
+)
+def test_emd_is_within_two_percent_of_an_exact_assignment(auction, other, monkeypatch):
+    monkeypatch.setattr("pointsea_ros.ops.distances.auction", auction)
+    first = clouds(2, 150, 3)
+    found = ops.earth_movers(first, second := other(first)).numpy()
+    ratios = found / [exact_emd(*pair) for pair in zip(first, second, strict=True)]
+    assert ((ratios > 0.9999) & (ratios < 1.02)).all()
+
+
+def test_emd_of_degenerate_clouds_and_its_gradient():
+    points = clouds(1, 20, 3)
+    assert ops.earth_movers(points, points.flip(1)) < 1e-5
+    assert ops.earth_movers(torch.zeros(1, 9, 3), torch.zeros(1, 9, 3)) == 0
+    one = torch.tensor([[[3.0, 4, 0]]], requires_grad=True)
+    (distance := ops.earth_movers(one, torch.zeros(1, 1, 3))).backward()
+    assert (distance.item(), one.grad.tolist()) == (5, [[pytest.approx([0.6, 0.8, 0])]])
+    for wrong, message in ((points[:, :5], "equal"), (points * torch.nan, "finite")):
+        with pytest.raises(ValueError, match=message):
+            ops.earth_movers(points, wrong)

@@ -7,7 +7,6 @@ from scipy.spatial.transform import Rotation
 from pointsea_ros.completion import Completer, SceneCompleter
 from pointsea_ros.io.cloud import Cloud
 from pointsea_ros.io.files import read_cloud, write_cloud
-from pointsea_ros.training.evaluation.metrics import class_scores
 
 UP = np.array([0.0, 0, 1])
 
@@ -80,8 +79,3 @@ def test_the_command_labels_a_file_at_full_resolution(pointsea, tmp_path, room_v
     assert observed.sum() == len(room_view.points)
     right = out.fields["label"][observed] == true_labels(out.points[observed], room_view.truth)
     assert right.mean() > 0.7
-
-
-def test_class_scores_match_values_worked_out_by_hand():
-    overlaps, accuracies = class_scores(np.array([[3, 1, 0], [2, 2, 0], [0, 0, 0]]))
-    np.testing.assert_allclose([overlaps, accuracies], [[50, 40, np.nan], [75, 50, np.nan]])

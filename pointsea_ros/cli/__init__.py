@@ -8,6 +8,7 @@ from pointsea_ros.cli.bench import bench
 from pointsea_ros.cli.complete import complete
 from pointsea_ros.cli.convert import convert, info, play
 from pointsea_ros.cli.evaluate import evaluate
+from pointsea_ros.cli.importing import import_model
 from pointsea_ros.cli.scene import scene
 from pointsea_ros.cli.train import train
 from pointsea_ros.cli.view import view
@@ -27,6 +28,7 @@ app.command()(info)
 app.command()(play)
 app.command()(train)
 app.command("eval")(evaluate)
+app.command("import")(import_model)
 app.command()(bench)
 
 

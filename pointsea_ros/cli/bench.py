@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from pointsea_ros.cli.evaluate import markdown
 from pointsea_ros.cli.options import Device, Threads, use_threads
+from pointsea_ros.cli.tables import markdown
 
 
 def bench(
@@ -18,6 +18,6 @@ def bench(
     from pointsea_ros.cli.benchmarks import mapping_memory, timings
 
     use_threads(threads)
-    print(markdown(("job", timings(device, repeats))))
+    print(markdown({"job": timings(device, repeats)}))
     if frames:
-        print(f"\n{markdown(('frames mapped', mapping_memory(device, frames)))}")
+        print(f"\n{markdown({'frames mapped': mapping_memory(device, frames)})}")

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
+BENCHMARK_NAMES = "pcn, shapenet55, projected, shapenet-part, mesh-crops, ssc-pc, nyucad-pc"
+
 Model = Annotated[str, Option(help="A shipped model's name, or a path.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Threads = Annotated[int | None, Option(min=1, help="CPU threads. [default: one for each core]")]

@@ -1,6 +1,6 @@
 """Oriented boxes."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -18,6 +18,16 @@ class Box:
     center: Array  # (3,)
     rotation: Array  # (3, 3), whose columns are the box's axes
     size: Array  # (3,), the whole length along each axis
+
+    def check(self) -> None:
+        """For a box that comes from outside."""
+        center, rotation, size = (np.asarray(part, float) for part in astuple(self))
+        if (center.shape, rotation.shape, size.shape) != ((3,), (3, 3), (3,)):
+            raise ValueError("a box is a (3,) center, a (3, 3) rotation and a (3,) size")
+        if not (np.isfinite([*center, *size]).all() and size.min() >= 0 and size.max() > 0):
+            raise ValueError(f"a box cannot be at {center} with the size {size}")
+        if not np.allclose(rotation.T @ rotation, np.eye(3), atol=1e-3):
+            raise ValueError("a box's rotation must be orthonormal")
 
 
 def fit_box(points: Array, up: Array | None) -> Box:

@@ -1,6 +1,6 @@
 """Partial objects in, whole objects out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from pointsea_ros.arrays import Array
 from pointsea_ros.completion.background import Plane, below, find_support, seen_through
-from pointsea_ros.completion.box import fit_box
-from pointsea_ros.completion.frame import CONTEXT_SIZE, Observation, observe, spread_sample
+from pointsea_ros.completion.box import Box, fit_box
+from pointsea_ros.completion.convention import observe_in_box, with_surface_of
+from pointsea_ros.completion.frame import CONTEXT_SIZE, Frame, observe, spread_sample
 from pointsea_ros.completion.inference import Output, predict
 from pointsea_ros.completion.result import CompletedObject, Status
 from pointsea_ros.completion.screening import (
@@ -22,9 +23,10 @@ from pointsea_ros.completion.screening import (
     valid_points,
 )
 from pointsea_ros.completion.surface import merge
-from pointsea_ros.models import choose_device, load
+from pointsea_ros.models import Engine, choose_device, load
 
 _MOST_BACKGROUND_POINTS = 50_000
+_KEPT_POINTS = 4096  # of a scan, or as many as the model predicts
 _UNFAMILIAR_SCORE, _HOPELESS = 0.25, 0.02
 
 
@@ -35,20 +37,24 @@ class _Scan(NamedTuple):
     sensor: Array | None
     up: Array | None
     support: Plane | None
-    seen: Observation
+    dtype: np.dtype
 
 
 class Completer:
-    """Completes objects with a shipped model (by name) or one from `pointsea train` (by path)."""
+    """Completes objects with a shipped model (by name), or a trained or imported one (by path)."""
 
-    def __init__(self, model: str | Path = "default", device: str = "auto") -> None:
-        self.device = choose_device(device)
-        self.network = load(model).to(self.device)
-        config = self.network.config
-        if config.class_names:
+    def __init__(
+        self, model: str | Path = "default", device: str = "auto", bfloat16: bool = True
+    ) -> None:
+        """`bfloat16` is used only where the hardware has it."""
+        self.device, network = choose_device(device), load(model)
+        self.config = network.config
+        if self.config.class_names:
             raise ValueError(f"{model} is a scene model: it cannot complete an object")
-        if config.context_size != CONTEXT_SIZE or not config.surface_head:
-            raise ValueError(f"{model} was not trained on scans, so it cannot complete one")
+        if not self.config.convention and self.config.context_size != CONTEXT_SIZE:
+            raise ValueError(f"{model} knows neither a scan's frame nor a benchmark's")
+        self._engine = Engine(network, self.device, bfloat16)
+        self._drafter = Completer("default", device) if self.config.convention else None
 
     def complete(
         self,
@@ -56,14 +62,16 @@ class Completer:
         sensor: ArrayLike | None = (0, 0, 0),
         up: ArrayLike | None = None,
         background: ArrayLike | None = None,
+        box: Box | None = None,
     ) -> CompletedObject:
         """Complete one object, given as (N, 3) points in metres, in any frame.
 
         `sensor` is a position and `up` a direction in that frame; None means unknown. `background`
         is the rest of the scan: it shows where space is free, and what the object stands on.
+        A model from a benchmark is posed by the whole object's `box`, or else by an estimate of it.
         The result is in the same frame and float type.
         """
-        return self.complete_many([points], sensor, up, background)[0]
+        return self.complete_many([points], sensor, up, background, [box])[0]
 
     def complete_many(
         self,
@@ -71,6 +79,7 @@ class Completer:
         sensor: ArrayLike | None = (0, 0, 0),
         up: ArrayLike | None = None,
         background: ArrayLike | None = None,
+        boxes: Sequence[Box | None] | None = None,
     ) -> list[CompletedObject]:
         """Complete objects in one batch. `sensor` and `up` serve all, or list one for each."""
         objects = [valid_points(cloud) for cloud in clouds]
@@ -79,36 +88,65 @@ class Completer:
         scene = valid_points([] if background is None else background)
         scene = scene[:: len(scene) // _MOST_BACKGROUND_POINTS + 1].astype(float)
 
+        boxes = [None] * len(objects) if boxes is None else boxes
+        if len(boxes) != len(objects):
+            raise ValueError(f"boxes has {len(boxes)} entries for {len(objects)} objects")
+        for box in filter(None, boxes):
+            box.check()
+
         results: dict[int, CompletedObject] = {}
         scans: dict[int, _Scan] = {}
         for index, points in enumerate(objects):
             measured = distinct(points.astype(float))
-            measured = measured[spread_sample(measured, self.network.config.output_points)]
+            measured = measured[
+                spread_sample(measured, max(self.config.output_points, _KEPT_POINTS))
+            ]
             if (status := screen(measured)) is Status.COMPLETED:
-                scans[index] = self._scan(measured, sensors[index], ups[index], scene)
+                scans[index] = _scan(measured, sensors[index], ups[index], scene, points.dtype)
             else:
                 results[index] = unchanged(points, ups[index], status)
 
-        surfaces = predict(self.network, [scan.seen for scan in scans.values()])
-        for (index, scan), surface in zip(scans.items(), surfaces, strict=True):
-            results[index] = _whole(scan, surface, scene, objects[index].dtype)
+        wholes = self._complete(list(scans.values()), [boxes[index] for index in scans], scene)
+        results |= zip(scans, wholes, strict=True)
         return [results[index] for index in range(len(objects))]
 
-    def _scan(self, points: Array, sensor: Array | None, up: Array | None, scene: Array) -> _Scan:
-        sensor, support = usable_sensor(points, sensor), find_support(points, scene, up)
-        if up is None and support and support.touches:
-            up = support.normal
-        seen = observe(points, sensor, up, self.network.config.input_points)
-        return _Scan(points, sensor, up, support, seen)
+    def _complete(
+        self, scans: list[_Scan], boxes: list[Box | None], scene: Array
+    ) -> list[CompletedObject]:
+        if not self._drafter:
+            views = [observe(s.points, s.sensor, s.up, self.config.input_points) for s in scans]
+            outputs = zip(scans, views, predict(self._engine, views), strict=True)
+            return [_whole(scan, seen.frame, out, scene, _HOPELESS) for scan, seen, out in outputs]
+
+        drafts = self._drafter._complete(scans, boxes, scene)
+        views = [
+            observe_in_box(scan.points, box or draft.box, self.config)
+            for scan, box, draft in zip(scans, boxes, drafts, strict=True)
+        ]
+        predictions = predict(self._engine, views)
+        return [
+            _whole(scan, seen.frame, with_surface_of(draft, output, seen.frame), scene, hopeless=0)
+            for scan, seen, output, draft in zip(scans, views, predictions, drafts, strict=True)
+        ]
 
 
-def _whole(scan: _Scan, predicted: Output, scene: Array, dtype: np.dtype) -> CompletedObject:
-    frame = scan.seen.frame
-    guessed = frame.from_model(predicted.points)
+def _scan(
+    points: Array, sensor: Array | None, up: Array | None, scene: Array, dtype: np.dtype
+) -> _Scan:
+    support = find_support(points, scene, up)
+    if up is None and support and support.touches:
+        up = support.normal
+    return _Scan(points, usable_sensor(points, sensor), up, support, dtype)
+
+
+def _whole(
+    scan: _Scan, frame: Frame, predicted: Output, scene: Array, hopeless: float
+) -> CompletedObject:
+    guessed, dtype = frame.from_model(predicted.points), scan.dtype
     size = frame.scale * float(np.ptp(predicted.points[::7], axis=0).max())
     familiar = predicted.confidence.mean() >= _UNFAMILIAR_SCORE
     # The network hedges with a few far-flung points, which a planner would take for obstacles.
-    impossible = familiar & (predicted.confidence < _HOPELESS)
+    impossible = familiar & (predicted.confidence < hopeless)
     if scan.sensor is not None:
         impossible |= seen_through(guessed, np.concatenate([scan.points, scene]), scan.sensor, size)
     if scan.support:

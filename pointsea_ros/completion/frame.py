@@ -39,12 +39,7 @@ class Observation:
 
 def observe(points: Array, sensor: Array | None, up: Array | None, count: int) -> Observation:
     """`points` is (N, 3) float64, finite and not all the same; `up` has length one."""
-    sample = points[spread_sample(points, 2 * count)]
-    sample = sample[~_strays(sample)]
-    sample_size = len(sample)
-    centred = (sample - sample.mean(0)).astype(np.float32)
-    sample = sample[farthest_points_of(centred, min(count, sample_size))]
-
+    sample, sample_size = clean_sample(points, count)
     frame = _frame(sample, sensor, up)
     context = np.zeros(CONTEXT_SIZE, np.float32)
     context[0] = np.log(frame.scale / 0.3) / 2
@@ -56,6 +51,14 @@ def observe(points: Array, sensor: Array | None, up: Array | None, count: int) -
         context[4] = np.log1p(np.linalg.norm(view)) - 2
         context[5:] = unit(view)
     return Observation(frame, np.resize(frame.to_model(sample), (count, 3)), context)
+
+
+def clean_sample(points: Array, count: int) -> tuple[Array, int]:
+    """At most `count` even points without strays, and how many they were chosen from."""
+    sample = points[spread_sample(points, 2 * count)]
+    sample = sample[~_strays(sample)]
+    centred = (sample - sample.mean(0)).astype(np.float32)
+    return sample[farthest_points_of(centred, min(count, len(sample)))], len(sample)
 
 
 def spread_sample(points: Array, count: int) -> Array:

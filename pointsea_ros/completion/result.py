@@ -8,6 +8,8 @@ from pointsea_ros.arrays import Array
 from pointsea_ros.completion.box import Box
 from pointsea_ros.completion.mesh import ObjectMesh, closed_mesh
 
+TOLERANCE = 0.02  # a point within this share of the object's size of its surface is right
+
 
 class Status(str, Enum):
     """Every status but the first two means that the object came back as its own valid points."""

@@ -14,7 +14,7 @@ from pointsea_ros.completion.inference import Output, predict
 from pointsea_ros.completion.scene_frame import even_sample, observe_scene
 from pointsea_ros.completion.screening import Slab, direction, distinct, one_each, valid_points
 from pointsea_ros.completion.upright import possible_ups
-from pointsea_ros.models import choose_device, load
+from pointsea_ros.models import Engine, PointSea, choose_device, load
 
 _FEWEST_POINTS = 200
 _ROOM_METRES = (0.5, 16.0)
@@ -46,11 +46,14 @@ class SceneCompleter:
     """Completes rooms with a shipped model (by name) or one from `pointsea train` (by path)."""
 
     def __init__(self, model: str | Path = "scene", device: str = "auto") -> None:
-        self.device = choose_device(device)
-        self.network = load(model).to(self.device)
-        self.class_names = self.network.config.class_names
-        if not self.class_names:
+        network = load(model)
+        if not isinstance(network, PointSea) or not network.config.class_names:
             raise ValueError(f"{model} is an object model: it cannot label a scene")
+        if network.config.convention:
+            raise ValueError(f"{model} knows only {network.config.convention}'s scenes, not scans")
+        self.config, self.class_names = network.config, network.config.class_names
+        self.device = choose_device(device)
+        self._engine = Engine(network, self.device)
 
     def complete(
         self, points: ArrayLike, sensor: ArrayLike | None = (0, 0, 0), up: ArrayLike | None = None
@@ -62,7 +65,7 @@ class SceneCompleter:
         """
         cloud = valid_points(points)
         [eye], [vertical] = one_each("sensor", sensor, 1), one_each("up", up, 1)
-        count = self.network.config.input_points
+        count = self.config.input_points
         measured = distinct(cloud[:: len(cloud) // (16 * count) + 1].astype(float))
         _require_a_room(measured)
         sample = even_sample(measured, count)
@@ -73,7 +76,7 @@ class SceneCompleter:
             possible_ups(sample, eye) if vertical is None else ([direction(vertical)], [0])
         )
         views = [observe_scene(sample, eye, candidate, count) for candidate in ups]
-        outputs = predict(self.network, views)
+        outputs = predict(self._engine, views)
         # The network is taught to distrust a room that lies on its side.
         best = int(np.argmax(np.add([output.confidence.mean() for output in outputs], priors)))
         return self._scene(

@@ -11,7 +11,7 @@ _OPTICAL_UP = unit(np.array([0, -1, -0.4]))  # cameras look down more often than
 
 
 def possible_ups(sample: Array, eye: Array | None) -> tuple[list[Array], list[float]]:
-    """The directions of the room's axes, and a bonus for one that the frame's convention favours."""
+    """The directions of the room's axes, and a bonus for one that ROS's conventions favour."""
     axes = _room_axes(sample)
     candidates = np.vstack([axes, -axes])
     favoured = candidates[:, 2] > _ALIGNED

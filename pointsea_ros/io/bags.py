@@ -20,7 +20,7 @@ from pointsea_ros.files import atomic_path
 CLOUD, IMAGE, COMPRESSED_IMAGE, CAMERA_INFO = (
     f"sensor_msgs/msg/{name}" for name in ("PointCloud2", "Image", "CompressedImage", "CameraInfo")
 )
-TF = "tf2_msgs/msg/TFMessage"
+TF, MARKERS = "tf2_msgs/msg/TFMessage", "visualization_msgs/msg/MarkerArray"
 FORMAT_VERSION = 1  # of our topics, messages and notes in a bag
 
 _OLD_TYPES = {"tf/msg/tfMessage": TF}

@@ -12,6 +12,7 @@ from pointsea_ros.io.pointcloud2 import encode
 
 # make("geometry_msgs/Point", x=1.0): fields that are left out take their defaults.
 Make = Callable[..., Any]
+CUBE, _TEXT, _DELETE_ALL = 1, 9, 3  # visualization_msgs/Marker
 
 
 class Messages:
@@ -84,6 +85,35 @@ class Messages:
             r=np.eye(3).ravel(),
             p=np.c_[intrinsics, np.zeros(3)].ravel(),
         )
+
+    def markers(self, header: Any, markers: list[Any]) -> Any:
+        """In place of the last ones."""
+        clear = self.make("visualization_msgs/Marker", header=header, action=_DELETE_ALL)
+        return self.make("visualization_msgs/MarkerArray", markers=[clear, *markers])
+
+    def cube(
+        self,
+        header: Any,
+        number: int,
+        centre: Array,
+        rotation: Array,
+        size: Array,
+        colour: tuple[float, ...],
+    ) -> Any:
+        shape = {"type": CUBE, "pose": self.pose(centre, rotation), "scale": self.vector(size)}
+        return self._marker(header, "boxes", number, colour, **shape)
+
+    def label(self, header: Any, number: int, position: Array, text: str, height: float) -> Any:
+        pose, scale = self.pose(position, np.eye(3)), self.vector(np.full(3, height))
+        shape = {"type": _TEXT, "pose": pose, "scale": scale, "text": text}
+        return self._marker(header, "labels", number, (1.0,) * 4, **shape)
+
+    def _marker(
+        self, header: Any, namespace: str, number: int, colour: tuple[float, ...], **fields: Any
+    ) -> Any:
+        rgba = self.make("std_msgs/ColorRGBA", **dict(zip("rgba", colour, strict=True)))
+        fields |= {"header": header, "ns": namespace, "id": number, "color": rgba}
+        return self.make("visualization_msgs/Marker", **fields)
 
     def _quaternion(self, rotation: Array) -> Any:
         x, y, z, w = Rotation.from_matrix(rotation.astype(float)).as_quat().tolist()

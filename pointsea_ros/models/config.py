@@ -1,30 +1,41 @@
-"""The sizes of a PointSea network. The defaults are the paper's for PCN (section 4.1)."""
+"""The sizes of the networks. The defaults are those of their papers (for PointSea, on PCN)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import prod
-from typing import Any
+from typing import ClassVar, Literal
+
+# The benchmark whose pose and scale a model expects. Without one, its frame is made from the scan.
+Convention = Literal["", "pcn", "shapenet55", "projected", "shapenet-part", "ssc-pc", "nyucad-pc"]
 
 
 @dataclass(frozen=True)
 class PointSeaConfig:
+    architecture: ClassVar[str] = "pointsea"
+
+    convention: Convention = ""
     input_points: int = 2048
-    # How many values about the scan join F_P. Models that take them work in the sensor-made frame.
-    context_size: int = 0
+    context_size: int = 0  # how many values about the scan join F_P
 
     # PointNet++: (centres, neighbours, hidden width, width) for each level, then the global level.
     abstractions: tuple[tuple[int, int, int, int], ...] = ((512, 16, 64, 128), (128, 16, 128, 256))
     point_widths: tuple[int, int] = (512, 256)
 
-    # Depth maps, and the ResNet that reads them.
+    # Depth maps, and the network that reads them: a ResNet of these sizes, or one of timm's.
+    projection: Literal["dense", "sparse", "tilted", "none"] = "dense"
+    views: Literal[1, 2, 3, 4, 5, 6] = 3
     view_distance: float = 0.7
     view_resolution: int = 224
     view_dilation: int = 7
     backbone_widths: tuple[int, ...] = (64, 128, 256, 512)
     backbone_blocks: int = 2
     backbone_stem: int = 7
+    backbone_stride: int = 2
     backbone_pool: bool = True
+    timm_backbone: str = ""
 
     # Fusion within each view, then among the views. F_g is F_P beside the second stage's output.
+    # Table 7 keeps one of the two, joins all views' patches in one stage, or only concatenates.
+    fusion: Literal["both", "patches", "views", "joint", "none"] = "both"
     fusion_widths: tuple[int, int] = (512, 256)
 
     # The coarse decoder unfolds F_g into tokens, each of which gives an equal share of P_c.
@@ -48,6 +59,10 @@ class PointSeaConfig:
     decoder_layers: int = 2
     feedforward_width: int = 1024
     incompleteness_scale: float = 0.2  # gamma of equation 2
+    # Table 11.
+    incompleteness_embedding: bool = True
+    paths: Literal["both", "structure", "alignment"] = "both"
+    path_selection: bool = True  # without it, the paths are concatenated
 
     # Predict only what is missing, and append the input to it (section 4.2.2).
     missing_part: bool = False
@@ -58,90 +73,64 @@ class PointSeaConfig:
     # Give each point the F_in nearest to it, which attention alone takes long to learn to find.
     local_shortcut: bool = False
 
+    # Where the authors' released networks depart from their papers.
+    normed_residuals: bool = False  # and positions are added before the projections
+    extra_linears: bool = False  # before two of the attention blocks, and after upsampling
+    scrambled: bool = False  # upsampling and h reinterpret tensors that they should transpose
+    gate_sees_descriptor: bool = False
+    skips_origin: bool = False  # in farthest point sampling
+    svdformer_generator: bool = False  # F_in is one EdgeConv's, and decoders end as wide as F_l
+
+    def __post_init__(self) -> None:
+        levels = (self.upsampling, self.sdg_widths, self.sdg_heads, self.offset_widths)
+        if len(set(map(len, levels))) > 1 or not self.upsampling:
+            raise ValueError("upsampling, sdg_widths, sdg_heads and offset_widths list each SDG")
+        if any(w % heads for w, heads in zip(self.sdg_widths, self.sdg_heads, strict=True)):
+            raise ValueError("each of sdg_widths must be a multiple of its sdg_heads")
+
     @property
     def descriptor_width(self) -> int:
-        return self.point_widths[-1] + self.fusion_widths[-1]
+        return self.point_widths[-1] + (0 if self.projection == "none" else self.fusion_widths[-1])
+
+    @property
+    def local_width(self) -> int:
+        widths = [width for _, width in self.edge_convolutions]
+        return widths[-1] if self.svdformer_generator else sum(widths)
 
     @property
     def output_points(self) -> int:
         appended = self.input_points if self.missing_part else 0
         return self.seed_points * prod(self.upsampling) + appended
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "PointSeaConfig":
-        def frozen(value: Any) -> Any:
-            return tuple(map(frozen, value)) if isinstance(value, list) else value
 
-        return cls(**{name: frozen(value) for name, value in fields.items()})
+@dataclass(frozen=True)
+class PCTNConfig:
+    architecture: ClassVar[str] = "3dpctn"
+    class_names: ClassVar[tuple[str, ...]] = ()
+    context_size: ClassVar[int] = 0
+    missing_part: ClassVar[bool] = True
+
+    convention: Convention = "shapenet-part"
+    input_points: int = 2048  # N, which is also the result's length. N / 2 are predicted.
+    # SAE or MRE. Table 3's "only PCT" has neither.
+    encoder: Literal["attention", "multi-resolution", "pointnet"] = "attention"
+    attention_width: int = 128
+    feature_width: int = 1024
+    cmlp_widths: tuple[int, ...] = (64, 64, 128, 256, 512, 1024)
+    elements: int = 16
+    decoder_widths: tuple[int, ...] = (1024, 512, 256)
+    refiner: bool = True
+    refiner_widths: tuple[int, int] = (512, 256)
+    dropout: float = 0.5
+    mu: float = 0.15
+
+    def __post_init__(self) -> None:
+        if self.input_points % (2 * self.elements):
+            raise ValueError("input_points must be a multiple of twice the elements")
+
+    @property
+    def output_points(self) -> int:
+        return self.input_points
 
 
-_PCN = PointSeaConfig()
-_SHAPENET = replace(_PCN, view_distance=1.5, seed_points=1024, upsampling=(2, 4), decoder_layers=1)
-
-PRESETS = {
-    "pcn": _PCN,
-    "shapenet55": _SHAPENET,
-    "shapenet55-missing": replace(
-        _SHAPENET, coarse_points=1024, upsampling=(2, 3), missing_part=True
-    ),
-    # Section 4.8: attention at half the width, and a ResNet-18 at a quarter.
-    "pointsea-l": replace(
-        _PCN,
-        backbone_widths=(16, 32, 64, 128),
-        fusion_widths=(256, 256),
-        coarse_width=256,
-        sdg_widths=(384, 256),
-    ),
-    "default": PointSeaConfig(
-        input_points=512,
-        context_size=8,
-        abstractions=((128, 8, 32, 64), (32, 8, 96, 128)),
-        point_widths=(256, 192),
-        view_distance=1.15,
-        view_resolution=32,
-        view_dilation=1,
-        backbone_widths=(16, 48, 96),
-        backbone_blocks=1,
-        backbone_stem=3,
-        backbone_pool=False,
-        fusion_widths=(128, 192),
-        coarse_tokens=64,
-        coarse_token_width=16,
-        coarse_width=128,
-        coarse_points=128,
-        seed_points=128,
-        local_points=128,
-        edge_convolutions=((8, 64), (4, 96)),
-        upsampling=(2, 16),
-        sdg_widths=(192, 96),
-        sdg_heads=(4, 2),
-        offset_widths=(64, 32),
-        embedding_width=96,
-        decoder_layers=1,
-        feedforward_width=256,
-        incompleteness_scale=0.05,
-        surface_head=True,
-    ),
-}
-PRESETS["scene"] = replace(
-    PRESETS["default"],
-    input_points=2048,
-    abstractions=((128, 16, 32, 64), (32, 8, 96, 128)),
-    view_distance=1.4,
-    coarse_points=256,
-    seed_points=256,
-    local_points=384,
-    edge_convolutions=((12, 64), (6, 64)),
-    upsampling=(2, 16),
-    sdg_widths=(128, 64),
-    sdg_heads=(2, 1),
-    offset_widths=(64, 24),
-    feedforward_width=192,
-    incompleteness_scale=0.02,
-    local_shortcut=True,
-    # NYUCAD's eleven.
-    class_names=(
-        *("ceiling", "floor", "wall", "window", "chair", "bed"),
-        *("sofa", "table", "tvs", "furniture", "objects"),
-    ),
-)
+Config = PointSeaConfig | PCTNConfig

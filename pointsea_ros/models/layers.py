@@ -6,11 +6,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pointsea_ros.models.config import PointSeaConfig
+
 
 def mlp(*widths: int, activation: type[nn.Module] = nn.GELU) -> nn.Sequential:
     """Linear layers with an activation between them, and none after the last."""
     layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), activation())]
     return nn.Sequential(*layers[:-1])
+
+
+def regrouped(features: Tensor, count: int, scrambled: bool) -> Tensor:
+    """(B, N, C) -> (B, count, N C / count): each point's channels are shared among its children."""
+    if scrambled:
+        return features.mT.reshape(len(features), -1, count).mT
+    return features.reshape(len(features), count, -1)
 
 
 class JoinedLinear(nn.Module):
@@ -31,28 +40,38 @@ class JoinedLinear(nn.Module):
 class Attention(nn.Module):
     """A transformer block: self-attention, or cross-attention to a `memory` of the same width."""
 
-    def __init__(self, width: int, heads: int, feedforward_width: int) -> None:
+    def __init__(
+        self, config: PointSeaConfig, width: int, heads: int, projected_from: int | None = None
+    ) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.normed_residuals = heads, config.normed_residuals
+        self.project = nn.Linear(projected_from, width) if projected_from else nn.Identity()
         self.attention_norm = nn.LayerNorm(width)
         self.query = nn.Linear(width, width)
         self.key = nn.Linear(width, width)
         self.value = nn.Linear(width, width)
         self.output = nn.Linear(width, width)
         self.feedforward_norm = nn.LayerNorm(width)
-        self.feedforward = mlp(width, feedforward_width, width)
+        self.feedforward = mlp(width, config.feedforward_width, width)
 
     def forward(
         self, features: Tensor, memory: Tensor | None = None, position: Tensor | None = None
     ) -> Tensor:
         """`position` is added to the projected queries and keys, as h is in equation 1."""
+        features = self.project(features)
         normed = self.attention_norm(features)
-        source = normed if memory is None else self.attention_norm(memory)
-        query, key = self.query(normed), self.key(source)
-        if position is not None:
+        source = normed if memory is None else self.attention_norm(self.project(memory))
+        if position is None:
+            query, key = self.query(normed), self.key(source)
+        elif self.normed_residuals:
+            query, key = self.query(normed + position), self.key(source + position)
+        else:
+            query, key = self.query(normed), self.key(source)
             query, key = query + position.to(query.dtype), key + position.to(key.dtype)
-        features = features + self.output(self._attend(query, key, self.value(source)))
-        return features + self.feedforward(self.feedforward_norm(features))
+        attended = self.output(self._attend(query, key, self.value(source)))
+        features = (normed if self.normed_residuals else features) + attended
+        normed = self.feedforward_norm(features)
+        return (normed if self.normed_residuals else features) + self.feedforward(normed)
 
     def _attend(self, *projections: Tensor) -> Tensor:
         query, key, value = (p.unflatten(2, (self.heads, -1)).transpose(1, 2) for p in projections)

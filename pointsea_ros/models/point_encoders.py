@@ -73,7 +73,7 @@ class EdgeConv(nn.Module):
 class LocalEncoder(nn.Module):
     def __init__(self, config: PointSeaConfig) -> None:
         super().__init__()
-        self.centre_count = config.local_points
+        self.centre_count, self.last_only = config.local_points, config.svdformer_generator
         self.layers = nn.ModuleList()
         width = 3
         for neighbour_count, next_width in config.edge_convolutions:
@@ -87,4 +87,4 @@ class LocalEncoder(nn.Module):
         for layer in self.layers:
             centres = features = layer(centres, features)
             outputs.append(features)
-        return torch.cat(outputs, -1)
+        return features if self.last_only else torch.cat(outputs, -1)

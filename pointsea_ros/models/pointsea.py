@@ -1,7 +1,5 @@
 """PointSea (Zhu et al., "Point Cloud Completion via Self-structure Augmentation"), figure 3."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -9,17 +7,12 @@ from torch.nn import functional
 from pointsea_ros.models.config import PointSeaConfig
 from pointsea_ros.models.layers import mlp
 from pointsea_ros.models.point_encoders import LocalEncoder
+from pointsea_ros.models.prediction import Prediction
 from pointsea_ros.models.sdg import SDG
 from pointsea_ros.models.svfnet import SVFNet
 from pointsea_ros.ops import farthest_points, gather
 
-
-class Prediction(NamedTuple):
-    stages: list[Tensor]  # P_c, P_1, P_2, each (B, M, 3)
-    # For the last stage, from models with a surface head.
-    normals: Tensor | None = None  # (B, M, 3)
-    confidence_logits: Tensor | None = None  # (B, M)
-    class_logits: tuple[Tensor, ...] = ()  # from scene models: (B, M, classes) for each SDG
+_ORIGIN_RADIUS_SQUARED = 1e-3
 
 
 class PointSea(nn.Module):
@@ -27,7 +20,8 @@ class PointSea(nn.Module):
         super().__init__()
         self.config = config
         self.svfnet = SVFNet(config)
-        self.local_encoder = LocalEncoder(config)
+        uses_local_features = config.paths != "structure" or config.local_shortcut
+        self.local_encoder = LocalEncoder(config) if uses_local_features else None
         self.sdgs = nn.ModuleList(SDG(config, level) for level in range(len(config.upsampling)))
         if config.surface_head:
             self.surface_head = mlp(config.offset_widths[-1], 32, 4, activation=nn.ReLU)
@@ -49,29 +43,33 @@ class PointSea(nn.Module):
         elif context is None:
             context = partial.new_zeros(len(partial), config.context_size)
 
-        order = farthest_points(partial, max(config.abstractions[0][0], config.local_points))
+        order = self._sample(partial, max(config.abstractions[0][0], config.local_points))
         descriptor, coarse = self.svfnet(partial, order, context)
-        local_features = self.local_encoder(partial, order)
+        local_features = self.local_encoder(partial, order) if self.local_encoder else None
+        centres = gather(partial, order[:, : config.local_points])
 
         merged = coarse if config.missing_part else torch.cat([partial, coarse], 1)
-        points, features = gather(merged, farthest_points(merged, config.seed_points)), None
-        stages = [coarse]
-        centres = gather(partial, order[:, : config.local_points])
-        logits: list[Tensor] = []
+        points, features = gather(merged, self._sample(merged, config.seed_points)), None
+        stages, logits = [coarse], list[Tensor]()
         for level, sdg in enumerate(self.sdgs):
+            assert isinstance(sdg, SDG)
             points, features = sdg(points, features, partial, descriptor, local_features, centres)
             stages.append(points)
             if self.class_heads:  # each head after the first predicts a residual (section 4.7)
-                inherited = (
-                    logits[-1].repeat_interleave(config.upsampling[level], 1) if logits else 0
-                )
+                inherited = sdg.inherit(logits[-1]) if logits else 0
                 logits.append(inherited + self.class_heads[level](features).float())
 
         if config.missing_part:
             stages[-1] = torch.cat([points, partial], 1)
         if not config.surface_head:
-            return Prediction(stages)
+            return Prediction(stages, class_logits=tuple(logits))
         surface = self.surface_head(features).float()
         return Prediction(
             stages, functional.normalize(surface[..., :3], dim=-1), surface[..., 3], tuple(logits)
         )
+
+    def _sample(self, points: Tensor, count: int) -> Tensor:
+        if self.config.skips_origin:  # a copy of the first point is never the farthest
+            at_origin = points.square().sum(-1, keepdim=True) <= _ORIGIN_RADIUS_SQUARED
+            points = torch.where(at_origin, points[:, :1], points)
+        return farthest_points(points, count)

@@ -1,4 +1,4 @@
-"""Model files: float16 safetensors that carry their own configuration."""
+"""Model files: safetensors that carry their own configuration."""
 
 import json
 from dataclasses import asdict
@@ -10,8 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from pointsea_ros.files import atomic_path
-from pointsea_ros.models.config import PointSeaConfig
-from pointsea_ros.models.pointsea import PointSea
+from pointsea_ros.models.networks import Network, build, config_from
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "weights"
@@ -41,13 +40,14 @@ def describe(model: str | Path) -> dict[str, Any]:
     return description
 
 
-def load(model: str | Path) -> PointSea:
+def load(model: str | Path) -> Network:
     """A shipped name or a path -> the network in float32, on the CPU, in eval mode."""
     path = find(model)
-    config, weights = describe(path)["config"], load_file(path)
+    description, weights = describe(path), load_file(path)
+    config = config_from(description["architecture"], description["config"])
     try:
         with torch.random.fork_rng(devices=[]):  # loading leaves the caller's seed alone
-            network = PointSea(PointSeaConfig.from_json(config))
+            network = build(config)
         network.load_state_dict(weights)
     except (RuntimeError, TypeError) as error:
         raise ValueError(f"{path} has weights that do not match its configuration") from error
@@ -56,17 +56,19 @@ def load(model: str | Path) -> PointSea:
     return network.eval()
 
 
-def store(network: PointSea, path: Path, training: dict[str, Any]) -> None:
+def store(
+    network: Network, path: Path, training: dict[str, Any], dtype: torch.dtype = torch.float16
+) -> None:
     """Write the network atomically, with a record of how it was trained."""
     weights = {
-        name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
+        name: (tensor.to(dtype) if tensor.is_floating_point() else tensor).cpu().contiguous()
         for name, tensor in network.state_dict().items()
     }
     if not all(tensor.isfinite().all() for tensor in weights.values()):
-        raise ValueError("the weights are not finite in float16")
+        raise ValueError(f"the weights are not finite in {dtype}")
     description = {
         "format_version": FORMAT_VERSION,
-        "architecture": "pointsea",
+        "architecture": network.config.architecture,
         "config": asdict(network.config),
         "training": training,
     }

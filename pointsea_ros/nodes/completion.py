@@ -9,15 +9,17 @@ import numpy as np
 import torch
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
 
 from pointsea_ros.arrays import sphere_directions
-from pointsea_ros.completion import Completer
+from pointsea_ros.completion import Box, Completer
 from pointsea_ros.completion.tracking import TIMEOUT_SECONDS
 from pointsea_ros.io.pointcloud2 import decode
 from pointsea_ros.nodes.inputs import MatchedSubscription
 from pointsea_ros.nodes.messages import build, message_class
 from pointsea_ros.nodes.parameters import ModelSettings, parameter
 from pointsea_ros.nodes.worker import WorkerNode
+from pointsea_ros.pipeline.boxes import KnownBoxes
 from pointsea_ros.pipeline.inbox import Frame
 from pointsea_ros.pipeline.objects import ObjectPipeline
 from pointsea_ros.pipeline.results import TOPICS, Results
@@ -55,6 +57,7 @@ class CompletionNode(WorkerNode[Settings]):
     def __init__(self) -> None:
         super().__init__("completion", Settings())
         self._pipeline: ObjectPipeline | None = None
+        self._boxes = KnownBoxes()
         self._planned: dict[int, Header] = {}  # the tracks that MoveIt has been told of
         self._outputs = {
             name: self.create_publisher(
@@ -97,7 +100,10 @@ class CompletionNode(WorkerNode[Settings]):
             segmented = settings.splitter.id_field([field.name for field in cloud.fields])
             self.queue(cloud, cloud.header, 0 if segmented else settings.gather_time)
 
-        return [MatchedSubscription(self, PointCloud2, "~/input", receive)]
+        inputs = [MatchedSubscription(self, PointCloud2, "~/input", receive)]
+        if self._needs_boxes:
+            inputs.append(MatchedSubscription(self, MarkerArray, "~/boxes", self._boxes.add))
+        return inputs
 
     def process(self, frame: Frame, items: list[PointCloud2]) -> None:
         """Publish all of the frame so far, so that the last message with a stamp is whole."""
@@ -114,14 +120,23 @@ class CompletionNode(WorkerNode[Settings]):
                     self.health.refused(str(error))
             if parts:
                 earlier, seen = frame.results.get(frame_id, ([], set()))
-                placement = self.locate(header, frame.opened + settings.tf_timeout)
-                detections = pipeline.process(
-                    Segmented.join(parts, seen), placement, earlier, settings.fuse_views
-                )
+                deadline = frame.opened + settings.tf_timeout
+                placement = self.locate(header, deadline)
+                segmented = Segmented.join(parts, seen).with_boxes(self._boxes_of(header, deadline))
+                detections = pipeline.process(segmented, placement, earlier, settings.fuse_views)
                 frame.results[frame_id] = detections, seen
                 self._publish(
                     header, Results(build, header, detections), {d.track_id for d in detections}
                 )
+
+    @property
+    def _needs_boxes(self) -> bool:
+        return bool(self._pipeline and self._pipeline.completer.config.convention)
+
+    def _boxes_of(self, header: Header, deadline: float) -> dict[int, Box]:
+        if self._needs_boxes and self.count_publishers(self.resolve_topic_name("~/boxes")):
+            self.wait_until(lambda: self._boxes.of(header) is not None, deadline)
+        return self._boxes.of(header) or {}
 
     def _split(self, message: PointCloud2) -> Segmented:
         cloud, splitter = decode(message), self.settings.current.splitter

@@ -4,6 +4,7 @@ import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from threading import Event
 from typing import Any, Generic
 
@@ -129,13 +130,16 @@ class WorkerNode(LifecycleNode, Generic[Settings]):
         placement = self._await_tf(Locator(header.frame_id, frame), header, deadline)
         return None if placement.problem else placement.pose
 
-    def _await_tf(self, locator: Locator, header: Header, deadline: float) -> Placement:
-        """Waits for tf that is late, until the deadline on the wall clock."""
-        while True:
-            placement = locator.locate(self.tf, header.frame_id, nanoseconds(header.stamp))
-            if not (placement.may_improve and time.monotonic() < deadline and self.active.is_set()):
-                break
+    def wait_until(self, has_come: Callable[[], bool], deadline: float) -> None:
+        """For an input that is late, until the deadline on the wall clock."""
+        while not has_come() and time.monotonic() < deadline and self.active.is_set():
             time.sleep(_POLL_SECONDS)
+
+    def _await_tf(self, locator: Locator, header: Header, deadline: float) -> Placement:
+        locate = partial(locator.locate, self.tf, header.frame_id, nanoseconds(header.stamp))
+        if (placement := locate()).may_improve:
+            self.wait_until(lambda: not locate().may_improve, deadline)
+            placement = locate()
         if placement.problem:
             self.health.warn(f"going on without part of tf: {placement.problem}")
         return placement

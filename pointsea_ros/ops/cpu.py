@@ -89,3 +89,40 @@ def neighbours(queries: Floats, points: Floats, count: int, threads: int) -> Ind
         start, stop = part * length // parts, (part + 1) * length // parts
         found[cloud, start:stop] = neighbours_of(queries[cloud, start:stop], points[cloud], count)
     return found
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def _auction_of(bidders: Floats, goods: Floats, prices: Floats, step: np.float32) -> Indices:
+    """Each bidder takes its cheapest good, and whoever is outbid goes next. Raises `prices`."""
+    columns = np.ascontiguousarray(goods.T)
+    costs, owners = np.empty(len(goods), np.int32), np.full(len(goods), -1)
+    for newcomer in range(len(bidders)):
+        bidder = newcomer
+        while bidder >= 0:
+            x, y, z = bidders[bidder]
+            least = second = _FAR
+            for index in range(len(costs)):
+                distance = np.sqrt(np.int32(_gap(columns, index, x, y, z)).view(np.float32))
+                cost = np.float32(distance + prices[index]).view(np.int32)
+                costs[index] = cost
+                least = min(least, cost)
+            good = _first(costs, least)
+            if len(costs) > 1:
+                costs[good] = _FAR
+                for index in range(len(costs)):
+                    second = min(second, costs[index])
+                margin = np.int32(second).view(np.float32) - np.int32(least).view(np.float32)
+                prices[good] += margin + step
+            bidder, owners[good] = owners[good], bidder
+    return owners
+
+
+@njit(cache=True, parallel=True, nogil=True)
+def auction(
+    bidders: Floats, goods: Floats, prices: Floats, steps: Floats
+) -> tuple[Indices, Floats]:
+    """A batch, threaded over its clouds."""
+    owners, raised = np.empty(prices.shape, np.int64), prices.copy()
+    for cloud in prange(len(prices)):
+        owners[cloud] = _auction_of(bidders[cloud], goods[cloud], raised[cloud], steps[cloud])
+    return owners, raised

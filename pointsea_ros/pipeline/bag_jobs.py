@@ -12,11 +12,12 @@ from pointsea_ros.completion.voxel_map import VoxelMap
 from pointsea_ros.io import bags
 from pointsea_ros.io.cloud import Cloud
 from pointsea_ros.io.messages import Messages
-from pointsea_ros.io.transforms import TransformTree, nanoseconds
+from pointsea_ros.io.transforms import nanoseconds
 from pointsea_ros.pipeline import scenes
 from pointsea_ros.pipeline.cloud_files import with_instances
 from pointsea_ros.pipeline.locate import Locator, Overrides, fixed_frame_of
 from pointsea_ros.pipeline.objects import ObjectPipeline
+from pointsea_ros.pipeline.offline import Known
 from pointsea_ros.pipeline.results import TOPICS, Results
 from pointsea_ros.pipeline.split import Segmented, Splitter
 
@@ -38,12 +39,14 @@ class ObjectJob:
             f"/completion/{n}": kind for n, kind in TOPICS.items() if self.meshes or n != "meshes"
         }
 
-    def process(self, header: Any, clouds: list[Cloud], tree: TransformTree) -> dict[str, Any]:
-        stamp = nanoseconds(header.stamp)
+    def process(self, header: Any, clouds: list[Cloud], known: Known) -> dict[str, Any]:
+        stamp, tree = nanoseconds(header.stamp), known.tree
         placement = self.place(Locator().locate(tree, header.frame_id, stamp))
         if self.needs_segmenting:
             clouds = [with_instances(cloud, placement) for cloud in clouds]
         segmented = Segmented.join([self.splitter.split(cloud) for cloud in clouds], set())
+        if not self.needs_segmenting:
+            segmented = segmented.with_boxes(known.boxes.of(header) or {})
         self.pipeline.tracker.next_frame(stamp / 1e9, TIMEOUT_SECONDS)
         results = Results(
             _BUILD, header, self.pipeline.process(segmented, placement, (), self.fuse_views)
@@ -62,8 +65,8 @@ class SceneJob:
         self._completer, self._place, self._full_resolution = completer, place, full_resolution
         self._map, self._frame, self._stamp = VoxelMap(completer.class_names), "", 0
 
-    def process(self, header: Any, clouds: list[Cloud], tree: TransformTree) -> dict[str, Any]:
-        stamp = nanoseconds(header.stamp)
+    def process(self, header: Any, clouds: list[Cloud], known: Known) -> dict[str, Any]:
+        stamp, tree = nanoseconds(header.stamp), known.tree
         points = np.concatenate([cloud.points for cloud in clouds])
         placement = self._place(Locator().locate(tree, header.frame_id, stamp))
         scene = self._completer.complete(points, placement.sensor, placement.up)

@@ -82,7 +82,9 @@ class ObjectPipeline:
             fused = [t.fuse(cloud, sensor, scene) for t, cloud in zip(tracks, fixed, strict=True)]
             clouds = [transformed(cloud, np.linalg.inv(pose)) for cloud in fused]
 
-        results = self.completer.complete_many(clouds, placement.sensor, placement.up, background)
+        results = self.completer.complete_many(
+            clouds, placement.sensor, placement.up, background, [s.box for s in objects]
+        )
         pairs = list(zip(tracks, results, strict=True))
         for track, result in pairs:
             if result.was_completed:

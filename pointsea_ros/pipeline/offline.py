@@ -10,11 +10,19 @@ from pointsea_ros.io.bags import Record, Recording
 from pointsea_ros.io.cloud import Cloud
 from pointsea_ros.io.frames import decode_frame
 from pointsea_ros.io.transforms import TransformTree, nanoseconds
+from pointsea_ros.pipeline.boxes import KnownBoxes
 from pointsea_ros.pipeline.survey import Survey
 
 _TF_TOPICS = ("/tf", "/tf_static")
 # A frame is held back this long, for its tf and for the other clouds with its stamp.
 _LOOK_AHEAD_NANOSECONDS = 10**9
+
+
+class Known(NamedTuple):
+    """What the recording has said so far, besides its frames."""
+
+    tree: TransformTree
+    boxes: KnownBoxes
 
 
 class Job(Protocol):
@@ -24,7 +32,7 @@ class Job(Protocol):
     def topics(self) -> dict[str, str]:
         """The type of each output."""
 
-    def process(self, header: Any, clouds: list[Cloud], tree: TransformTree) -> dict[str, Any]:
+    def process(self, header: Any, clouds: list[Cloud], known: Known) -> dict[str, Any]:
         """One frame's messages, by topic. A ValueError refuses the frame."""
 
     def finish(self) -> dict[str, Any]:
@@ -41,10 +49,12 @@ def run(job: Job, recording: Recording, plan: Survey, output: Path) -> Iterator[
     """Yields for each input message: None, or why it was refused. The input and tf are copied."""
     if plan.topic in job.topics:
         raise ValueError(f"{plan.topic} is already the node's output")
-    inputs = [t for t in (plan.topic, plan.camera_info, *_TF_TOPICS) if t in recording.topics]
-    topics, tree, time = {t: recording.topics[t] for t in inputs} | job.topics, TransformTree(), 0
+    wanted = plan.topic, plan.camera_info, plan.boxes, *_TF_TOPICS
+    inputs = [topic for topic in wanted if topic in recording.topics]
+    topics = {topic: recording.topics[topic] for topic in inputs} | job.topics
+    known, time = Known(TransformTree(), KnownBoxes()), 0
     with bags.write_bag(output, topics, recording.notes) as write:
-        for time, messages, info in _frames(recording, plan, inputs, tree, write):
+        for time, messages, info in _frames(recording, plan, inputs, known, write):
             header, clouds = messages[0].header, []
             when = f"the frame at {nanoseconds(header.stamp) / 1e9:.3f} s"
             for message in messages:
@@ -53,7 +63,7 @@ def run(job: Job, recording: Recording, plan: Survey, output: Path) -> Iterator[
                 except ValueError as error:
                     yield f"{when}: {error}"
             try:
-                results = job.process(header, clouds, tree) if clouds else {}
+                results = job.process(header, clouds, known) if clouds else {}
             except ValueError as error:
                 yield from [f"{when}: {error}"] * len(clouds)
                 continue
@@ -68,7 +78,7 @@ def _frames(
     recording: Recording,
     plan: Survey,
     topics: list[str],
-    tree: TransformTree,
+    known: Known,
     copy: Callable[[Record], None],
 ) -> Iterator[_Frame]:
     held: deque[_Frame] = deque()
@@ -80,7 +90,9 @@ def _frames(
         message = recording.decode(record)
         if record.topic in _TF_TOPICS:
             for transform in message.transforms:
-                tree.add(transform, static=record.topic == "/tf_static")
+                known.tree.add(transform, static=record.topic == "/tf_static")
+        elif record.topic == plan.boxes:
+            known.boxes.add(message)
         elif record.topic == plan.camera_info:
             info = message
         elif nanoseconds(message.header.stamp) and (

@@ -9,7 +9,7 @@ from pointsea_ros.completion import Status
 from pointsea_ros.io.messages import Messages
 from pointsea_ros.pipeline.objects import Detection, joined_cloud
 
-_CUBE, _TEXT, _DELETE_ALL = 1, 9, 3  # visualization_msgs/Marker
+_GREEN = (0.3, 0.9, 0.5, 0.15)
 _ADD, _REMOVE = b"\x00", b"\x01"  # moveit_msgs/CollisionObject; adding again is an update
 
 # The topics that need no package but ours, by the name of the method that builds each.
@@ -50,30 +50,18 @@ class Results:
 
     def markers(self) -> Any:
         """A label for every segment and a box for each object, in place of the last ones."""
-
-        def marker(detection: Detection, colour: tuple[float, ...], **fields: Any) -> Any:
-            return self._make(
-                "visualization_msgs/Marker",
-                header=self._header,
-                id=len(markers),
-                pose=self._pose(detection),
-                color=self._make("std_msgs/ColorRGBA", **dict(zip("rgba", colour, strict=True))),
-                **fields,
-            )
-
-        markers = [self._make("visualization_msgs/Marker", header=self._header, action=_DELETE_ALL)]
-        for detection in self._all:
-            result = detection.completed
+        build, header, markers = self._build, self._header, []
+        for number, detection in enumerate(self._all):
+            result, box = detection.completed, detection.completed.box
             verdict = f"{result.score:.0%}" if result.status is Status.COMPLETED else result.status
             text = f"{detection.class_name}#{detection.track_id or ''}:{verdict}"
-            scale = self._build.vector(np.full(3, np.clip(0.1 * result.box.size.max(), 0.01, 0.4)))
-            markers.append(
-                marker(detection, (1.0,) * 4, ns="labels", type=_TEXT, text=text, scale=scale)
-            )
-        for detection in self._completed:
-            green, scale = (0.3, 0.9, 0.5, 0.15), self._size(detection)
-            markers.append(marker(detection, green, ns="boxes", type=_CUBE, scale=scale))
-        return self._make("visualization_msgs/MarkerArray", markers=markers)
+            height = np.clip(0.1 * box.size.max(), 0.01, 0.4)
+            markers.append(build.label(header, number, box.center, text, height))
+            if result.was_completed:
+                markers.append(
+                    build.cube(header, number, box.center, box.rotation, box.size, _GREEN)
+                )
+        return build.markers(header, markers)
 
     def meshes(self) -> Any:
         meshes = [

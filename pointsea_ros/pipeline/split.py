@@ -2,12 +2,16 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pointsea_ros.arrays import Array, is_measured
 from pointsea_ros.io.cloud import Cloud
+
+if TYPE_CHECKING:  # it would bring torch, which the segment node does without
+    from pointsea_ros.completion import Box
 
 INSTANCE_FIELDS = ("instance", "instance_id", "object_id", "cluster_id", "label")
 MOST_OBJECTS = 2000
@@ -21,6 +25,7 @@ class Segment:
     points: Array  # (N, 3), without misses
     class_id: int = -1
     class_name: str = ""
+    box: "Box | None" = None  # the whole object's, where it is known
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,10 @@ class Segmented:
                 seen.add(key)
                 segments.append(segment)
         return cls(segments, np.concatenate([part.background for part in parts]))
+
+    def with_boxes(self, boxes: "dict[int, Box]") -> "Segmented":
+        boxed = [s if s.id is None else replace(s, box=boxes.get(s.id)) for s in self.segments]
+        return replace(self, segments=boxed)
 
 
 @dataclass(frozen=True)

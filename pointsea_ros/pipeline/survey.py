@@ -9,6 +9,7 @@ import numpy as np
 from pointsea_ros.arrays import is_measured
 from pointsea_ros.io import bags
 from pointsea_ros.io.bags import Recording
+from pointsea_ros.io.datasets.sequence import BOXES, SEGMENTS
 from pointsea_ros.io.frames import decode_frame
 from pointsea_ros.pipeline.split import Splitter
 
@@ -21,6 +22,7 @@ _ROOM_METRES, _STREET_METRES = 2, 25
 class Survey:
     topic: str
     camera_info: str  # empty for a cloud
+    boxes: str  # empty unless labels came with boxes
     needs_segmenting: bool
     is_street: bool
     is_room: bool
@@ -47,6 +49,7 @@ def survey(recording: Recording, topic: str | None = None) -> Survey:
     return Survey(
         topic=topic,
         camera_info=info,
+        boxes=BOXES if topic == SEGMENTS and recording.topics.get(BOXES) == bags.MARKERS else "",
         needs_segmenting=is_whole_view and not Splitter().id_field(list(cloud.fields)),
         is_street=extent > _STREET_METRES or "velodyne" in own_frame,
         is_room=height > 1 and _ROOM_METRES < extent <= _STREET_METRES,

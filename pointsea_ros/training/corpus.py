@@ -16,7 +16,7 @@ def split_shapes(
 ) -> tuple[list[Shape], list[Shape]]:
     """Those to train on and those to validate on, which are the same where the shapes are few."""
     sources = [
-        load_meshes(Path(recipe.meshes), recipe.mesh_scale, recipe.y_up),
+        load_meshes(Path(recipe.data), recipe.mesh_scale, recipe.y_up),
         generate_meshes(recipe.generated, seed=0),
     ]
     points, every = config.output_points, 50

@@ -1,4 +1,7 @@
-"""The training loss: PointSea's three-level Chamfer distance, and the surface head's terms."""
+"""The loss on simulated scans: the three-level Chamfer distance, and the surface head's terms.
+
+Each term is this process's part of a mean over the whole team's batch.
+"""
 
 import numpy as np
 import torch
@@ -6,9 +9,10 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.nn import functional
 
+from pointsea_ros.completion.result import TOLERANCE
 from pointsea_ros.models import Prediction
 from pointsea_ros.ops import chamfer, gather, nearest, neighbours
-from pointsea_ros.training.evaluation.metrics import TOLERANCE
+from pointsea_ros.training import team
 
 _PATCHES = 128
 WEIGHTS = {
@@ -18,10 +22,11 @@ WEIGHTS = {
     "normals": 0.02,
     "confidence": 0.02,
     "classes": 0.06,
+    "expansion": 1.0,
 }
 
 
-def losses(
+def scan_losses(
     prediction: Prediction,
     truth: Tensor,  # (B, M, 3) in farthest point order, so that a prefix is a downsampling
     normals: Tensor,  # (B, M, 3)
@@ -43,15 +48,17 @@ def losses(
     gap, _ = nearest(truth[:, some], final)
     agreement = (prediction.normals[:, some] * gather(normals, matches)).sum(-1)
     right = (error < TOLERANCE * size[:, None]) * is_object[:, None]
-    weight = is_object / size / is_object.sum().clamp(min=1)
+    objects, scans = team.total(torch.stack([is_object, torch.ones_like(is_object)]).sum(1))
+    weight = is_object / size / objects.clamp(min=1)
     terms = {
         "coarse": coarse @ weight,
         "fine": (error.mean(1) + gap.mean(1)) / 2 @ weight,
         "evenness": unevenness(final, truth) @ weight,
         "normals": (1 - agreement.mean(1)) @ (weight * size),
         "confidence": functional.binary_cross_entropy_with_logits(
-            prediction.confidence_logits[:, some], right
-        ),
+            prediction.confidence_logits[:, some], right, reduction="sum"
+        )
+        / (scans * len(some)),
     }
     if prediction.class_logits:
         before = neighbours(earlier[-1], truth, 1)[..., 0]
@@ -65,10 +72,10 @@ def losses(
 
 def _cross_entropy(logits: Tensor, labels: Tensor, is_object: Tensor) -> Tensor:
     """Against the class of each point's nearest true one (section 4.7). Rare classes weigh more."""
-    shares = torch.bincount(labels.flatten(), minlength=logits.shape[-1]) / labels.numel()
-    weights = (shares + 0.01).rsqrt()[labels] * is_object[:, None]
+    counts = team.total(torch.bincount(labels.flatten(), minlength=logits.shape[-1]))
+    weights = (counts / counts.sum() + 0.01).rsqrt()[labels] * is_object[:, None]
     each = functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
-    return each @ weights.flatten() / weights.sum().clamp(min=1)
+    return each @ weights.flatten() / team.total(weights.sum()).clamp(min=1)
 
 
 def unevenness(final: Tensor, truth: Tensor) -> Tensor:

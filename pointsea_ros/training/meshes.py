@@ -53,19 +53,21 @@ class Mesh:
         return self.moved((-(low[0] + high[0]) / 2, -(low[1] + high[1]) / 2, -low[2]))
 
 
-def load_meshes(folder: Path, scale: float = 1.0, y_up: bool = False) -> list[Mesh]:
-    """The meshes to train on. In a plain folder, a mesh's category is its folder's name."""
+def load_meshes(
+    folder: Path, scale: float = 1.0, y_up: bool = False, split: str = "train"
+) -> list[Mesh]:
+    """A packed corpus's `split`, or all of a plain folder, where a category is a folder's name."""
     if not folder.is_dir():
         raise FileNotFoundError(f"{folder} is not a folder of meshes")
     if (folder / "meshes.npz").exists():
-        return _packed(folder)
+        return _packed(folder, split)
     paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in MESH_SUFFIXES)
     if not paths:
         raise ValueError(f"{folder} has no meshes ({', '.join(sorted(MESH_SUFFIXES))})")
     return [_from_file(path, scale, y_up) for path in paths]
 
 
-def _packed(folder: Path) -> list[Mesh]:
+def _packed(folder: Path, split: str) -> list[Mesh]:
     with np.load(folder / "meshes.npz") as packed:
         vertices = np.split(packed["vertices"].astype(float), packed["vertex_offsets"][1:-1])
         faces = np.split(packed["faces"].astype(np.int32), packed["face_offsets"][1:-1])
@@ -73,7 +75,7 @@ def _packed(folder: Path) -> list[Mesh]:
     return [
         Mesh(mesh_vertices, mesh_faces, row["category"])
         for mesh_vertices, mesh_faces, row in zip(vertices, faces, rows, strict=True)
-        if row["split"] == "train"
+        if row["split"] == split
     ]
 
 

@@ -40,7 +40,8 @@ def _sequence(
     scans: list[Path],
     stamps: list[int] | None = None,
     poses: Array | None = None,  # (N, 4, 4) of the LiDAR, by scan number
-    labeller: Callable[[Path], Labeller | None] | None = None,
+    labeller: Callable[[Path], Labeller] | None = None,
+    boxes_of: Callable[[Path], dict[int, labels.LabelledBox]] | None = None,
 ) -> DataSequence:
     """A scan's number, not its place in the folder, picks its stamp and pose: some are missing."""
     numbers = [int(scan.stem) if scan.stem.isdigit() else i for i, scan in enumerate(scans)]
@@ -50,24 +51,33 @@ def _sequence(
 
     def sweeps() -> Iterator[Sweep]:
         for number, scan in zip(numbers, scans, strict=True):
+            boxes = boxes_of(scan) if boxes_of else {}
             yield Sweep(
                 stamp=stamps[number] if stamps else START + number * _PERIOD,
                 pose=None if poses is None else _MOUNT @ poses[number] @ np.linalg.inv(_MOUNT),
                 cloud=read_cloud(scan),
-                labels=labeller(scan) if labeller else None,
+                labels=labeller(scan) if labeller else partial(labels.label_by_boxes, boxes),
+                boxes=boxes,
             )
 
-    names = labels.CLASS_NAMES if labeller else ()
-    return DataSequence(sweeps, len(scans), "velodyne", False, poses is not None, _MOUNT, names)
+    return DataSequence(
+        sweeps,
+        len(scans),
+        "velodyne",
+        has_poses=poses is not None,
+        mount=_MOUNT,
+        class_names=labels.CLASS_NAMES if labeller or boxes_of else (),
+        has_boxes=boxes_of is not None,
+    )
 
 
 def _objects(folder: Path, scans: list[Path]) -> DataSequence:
-    def labeller(scan: Path) -> Labeller:
+    def boxes_of(scan: Path) -> dict[int, labels.LabelledBox]:
         name = f"{scan.stem}.txt"
         boxes = labels.read_object_labels(folder / "label_2" / name, folder / "calib" / name)
-        return partial(labels.label_by_boxes, dict(enumerate(boxes, start=1)))
+        return dict(enumerate(boxes, start=1))
 
-    return _sequence(scans, labeller=labeller)
+    return _sequence(scans, boxes_of=boxes_of)
 
 
 def _odometry(folder: Path, scans: list[Path]) -> DataSequence:
@@ -104,9 +114,7 @@ def _raw(drive: Path, scans: list[Path]) -> DataSequence:
     if not (drive / "tracklet_labels.xml").exists():
         return _sequence(scans, stamps, poses)
     boxes = labels.read_tracklets(drive / "tracklet_labels.xml")
-    return _sequence(
-        scans, stamps, poses, lambda s: partial(labels.label_by_boxes, boxes[int(s.stem)])
-    )
+    return _sequence(scans, stamps, poses, boxes_of=lambda scan: boxes[int(scan.stem)])
 
 
 def _imu_poses(packets: Array) -> Array:
@@ -130,14 +138,27 @@ def _cropped_cars(folder: Path, cars: list[Path]) -> DataSequence:
         frame, number = map(int, re.findall(r"\d+", car.stem))
         frames[frame][ids.get(car.stem, len(tracks) + 1 + number)] = car
 
+    has_boxes = (folder / "bboxes").is_dir()
+
     def sweep(frame: int) -> Sweep:
         clouds = [read_cloud(path).points.astype("f4") for path in frames[frame].values()]
         instances = np.repeat(list(frames[frame]), [len(cloud) for cloud in clouds])
         classes = np.full(len(instances), labels.CLASS_NAMES.index("car"))
         cloud = Cloud(np.concatenate(clouds))
-        return Sweep(START + frame * _PERIOD, cloud=cloud, labels=lambda _: (instances, classes))
+        boxes = {
+            number: labels.read_corners(folder / "bboxes" / f"{path.stem}.txt")
+            for number, path in frames[frame].items()
+            if has_boxes
+        }
+        stamp = START + frame * _PERIOD
+        return Sweep(stamp, cloud=cloud, labels=lambda _: (instances, classes), boxes=boxes)
 
     sweeps = partial(map, sweep, frames)
     return DataSequence(
-        sweeps, len(frames), "velodyne", mount=_MOUNT, class_names=labels.CLASS_NAMES
+        sweeps,
+        len(frames),
+        "velodyne",
+        mount=_MOUNT,
+        class_names=labels.CLASS_NAMES,
+        has_boxes=has_boxes,
     )

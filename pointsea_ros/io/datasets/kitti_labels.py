@@ -1,13 +1,14 @@
 """KITTI's calibration files and labels, in the LiDAR's frame."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
 from pointsea_ros.arrays import Array
+from pointsea_ros.io.files import read_cloud
 
 CLASS_NAMES = (
     *("background", "car", "van", "truck", "bus", "tram", "pedestrian", "cyclist"),
@@ -36,11 +37,18 @@ class LabelledBox:
     size: Array  # length, width, height
     yaw: float
 
+    @property
+    def centre(self) -> Array:
+        return self.bottom_centre + np.array([0, 0, self.size[2] / 2])
+
+    @property
+    def rotation(self) -> Array:
+        cosine, sine = np.cos(self.yaw), np.sin(self.yaw)
+        return np.array([[cosine, -sine, 0], [sine, cosine, 0], [0, 0, 1]])
+
     def to_own_frame(self, points: Array) -> Array:
         """Centred on the box, with x along its length."""
-        cosine, sine = np.cos(self.yaw), np.sin(self.yaw)
-        axes = np.array([[cosine, -sine, 0], [sine, cosine, 0], [0, 0, 1]])
-        return (points - self.bottom_centre) @ axes - np.array([0, 0, self.size[2] / 2])
+        return (points - self.centre) @ self.rotation
 
     def contains(self, points: Array) -> Array:
         own = self.to_own_frame(points)
@@ -72,6 +80,17 @@ def read_object_labels(labels: Path, calibration: Path) -> list[LabelledBox]:
             bottom, size = to_lidar[:3] @ (x, y, z, 1), np.array([length, width, height])
             boxes.append(LabelledBox(kind, bottom, size, -rotation - np.pi / 2))
     return boxes
+
+
+def read_corners(path: Path) -> LabelledBox:
+    """One of the papers' cropped cars. Its length runs from the first corner to the fourth."""
+    corners = read_cloud(path).points
+    if len(corners) != 8:
+        raise ValueError(f"{path} has {len(corners)} corners, not 8")
+    x, y, _ = corners[3] - corners[0]
+    bottom = np.append(corners[:, :2].mean(0), corners[:, 2].min())
+    turned = LabelledBox("Car", bottom, np.zeros(3), np.arctan2(y, x))
+    return replace(turned, size=np.ptp(turned.to_own_frame(corners), axis=0))
 
 
 def read_tracklets(path: Path) -> dict[int, dict[int, LabelledBox]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,11 @@ from pointsea_ros.arrays import Array
 from pointsea_ros.io import bags
 from pointsea_ros.io.bags import Record, Recording
 from pointsea_ros.io.cloud import Cloud
+from pointsea_ros.io.datasets.kitti_labels import LabelledBox
 from pointsea_ros.io.depth import in_metres, unproject
 from pointsea_ros.io.messages import Messages
 
-POINTS, SEGMENTS = "/points", "/segments"
+POINTS, SEGMENTS, BOXES = "/points", "/segments", "/boxes"
 DEPTH, DEPTH_INFO = "/camera/depth/image_rect", "/camera/depth/camera_info"
 # To tf, time zero means "the latest", so a sequence that counts from zero starts here instead.
 START = 10**9
@@ -30,6 +31,7 @@ class Sweep:
     depth: Array | None = None  # (H, W) uint16 millimetres
     intrinsics: Array | None = None  # (3, 3)
     labels: Callable[[Array], tuple[Array, Array]] | None = None  # points -> instances, classes
+    boxes: dict[int, LabelledBox] = field(default_factory=dict)  # by instance
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class DataSequence:
     has_poses: bool = False
     mount: Array | None = None  # (4, 4) of the sensor in base_link, where there is a vehicle
     class_names: Sequence[str] = ()  # empty without labels
+    has_boxes: bool = False
 
     @property
     def moving_frame(self) -> str:
@@ -61,6 +64,7 @@ def as_recording(sequence: DataSequence) -> Recording:
     topics = {"/tf_static": bags.TF} | ({"/tf": bags.TF} if sequence.has_poses else {})
     depth_topics = {DEPTH_INFO: bags.CAMERA_INFO, DEPTH: bags.IMAGE}
     topics |= depth_topics if sequence.has_depth else {POINTS: bags.CLOUD}
+    topics |= {BOXES: bags.MARKERS} if sequence.has_boxes else {}
     topics |= {SEGMENTS: bags.CLOUD} if sequence.class_names else {}
 
     def read(wanted: Collection[str]) -> Iterator[Record]:
@@ -85,6 +89,12 @@ def _message(sequence: DataSequence, sweep: Sweep, topic: str) -> object:
         assert sweep.pose is not None
         link = build.transform("map", sequence.moving_frame, sweep.stamp, sweep.pose)
         return bags.make(bags.TF, transforms=[link])
+    if topic == BOXES:
+        cubes = [
+            build.cube(header, number, box.centre, box.rotation, box.size, (1.0, 1.0, 1.0, 0.15))
+            for number, box in sweep.boxes.items()
+        ]
+        return build.markers(header, cubes)
 
     cloud, height = sweep.cloud, 1
     if cloud is None:

@@ -8,7 +8,8 @@ import numpy as np
 from pointsea_ros.arrays import Array
 from pointsea_ros.completion import Completer
 from pointsea_ros.training.evaluation import baselines
-from pointsea_ros.training.evaluation.scan_sets import FrozenScan, Table, means, read_scans
+from pointsea_ros.training.evaluation.metrics import Table, means
+from pointsea_ros.training.evaluation.scan_sets import FrozenScan, read_scans
 
 _OPENING, _PAD_RADIUS, _CLEARANCE = 0.085, 0.004, 0.01  # metres
 _FRICTION_COSINE = np.cos(np.arctan(0.5))

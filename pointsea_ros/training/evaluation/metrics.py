@@ -1,12 +1,14 @@
 """Measures of a completion. Distances are shares of the object's longest side."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
 from pointsea_ros.arrays import Array, unit
 
-TOLERANCE = 0.02  # a point this near the true surface is right
+Table = dict[str, dict[str, float]]  # by row, then by column
 
 
 def gaps(points: Array, others: Array) -> Array:
@@ -49,10 +51,22 @@ def bounds_overlap(points: Array, size: Array) -> float:
     return float(shared / ((high - low).prod() + size.prod() - shared))
 
 
-def class_scores(confusion: Array) -> tuple[Array, Array]:
-    """From counts by true and then predicted class: each class's IoU and accuracy, in percent."""
+def class_table(names: Sequence[str], confusion: Array) -> Table:
+    """From counts by true and then predicted class: IoU and accuracy, of the classes that occur."""
     right, true, predicted = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
-    present = np.where(true, 100.0, np.nan)
-    return present * right / np.maximum(true + predicted - right, 1), present * right / np.maximum(
-        true, 1
-    )
+    table = {
+        name: {
+            "IoU": float(100 * right[row] / (true[row] + predicted[row] - right[row])),
+            "accuracy": float(100 * right[row] / true[row]),
+        }
+        for row, name in enumerate(names)
+        if true[row]
+    }
+    return table | means({"mean": list(table.values())})
+
+
+def means(rows: dict[str, list[dict[str, float]]]) -> Table:
+    return {
+        name: {column: float(np.nanmean([one[column] for one in scores])) for column in scores[0]}
+        for name, scores in rows.items()
+    }

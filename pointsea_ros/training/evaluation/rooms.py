@@ -10,8 +10,7 @@ from pointsea_ros.io.datasets.depth_frames import read_depth_frames
 from pointsea_ros.io.datasets.sequence import LINK_IN_OPTICAL
 from pointsea_ros.io.depth import in_metres, unproject
 from pointsea_ros.training.corpus import split_shapes
-from pointsea_ros.training.evaluation.metrics import class_scores, gaps
-from pointsea_ros.training.evaluation.scan_sets import Table
+from pointsea_ros.training.evaluation.metrics import Table, class_table, gaps
 from pointsea_ros.training.recipe import Recipe
 from pointsea_ros.training.rooms.furnishings import Furnishings
 from pointsea_ros.training.rooms.room import UP
@@ -23,9 +22,7 @@ _HIDDEN_METRES = 0.1
 
 def score_rooms(completer: SceneCompleter, meshes: Path, cache: Path) -> dict[str, Table]:
     names = completer.class_names
-    furnishings = Furnishings(
-        split_shapes(Recipe(str(meshes)), completer.network.config, cache)[1], names
-    )
+    furnishings = Furnishings(split_shapes(Recipe(str(meshes)), completer.config, cache)[1], names)
     confusion, distances, upright = np.zeros((len(names),) * 2, int), [], []
     for number in range(_ROOMS):
         rng = np.random.default_rng([_SEED, number])
@@ -40,16 +37,8 @@ def score_rooms(completer: SceneCompleter, meshes: Path, cache: Path) -> dict[st
         turn = np.linalg.qr(rng.standard_normal((3, 3)))[0]
         upright.append(completer.complete(points @ turn, sensor @ turn).up @ (UP @ turn) > 0.98)
 
-    overlaps, accuracies = class_scores(confusion)
-    by_class = {
-        n: {"IoU": i, "accuracy": a} for n, i, a in zip(names, overlaps, accuracies, strict=True)
-    }
-    by_class["mean"] = {
-        "IoU": float(np.nanmean(overlaps)),
-        "accuracy": float(np.nanmean(accuracies)),
-    }
     geometry = _closer(np.hstack(distances)) | {"up found": float(np.mean(upright))}
-    return {"classes": by_class, "geometry": {"hidden surface": geometry}}
+    return {"classes": class_table(names, confusion), "geometry": {"hidden surface": geometry}}
 
 
 def score_blanked(completer: SceneCompleter, folder: Path) -> dict[str, Table]:

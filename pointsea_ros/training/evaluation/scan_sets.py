@@ -10,13 +10,13 @@ from scipy.spatial import KDTree
 
 from pointsea_ros.arrays import Array
 from pointsea_ros.completion import CompletedObject, Completer
+from pointsea_ros.completion.result import TOLERANCE
 from pointsea_ros.io.datasets.kitti_labels import read_object_labels
 from pointsea_ros.io.files import read_cloud
 from pointsea_ros.training.evaluation import metrics
 from pointsea_ros.training.evaluation.baselines import extruded_hull
-from pointsea_ros.training.evaluation.metrics import TOLERANCE, gaps
+from pointsea_ros.training.evaluation.metrics import Table, gaps, means
 
-Table = dict[str, dict[str, float]]  # by row, then by column
 _FEWEST_CAR_POINTS = 30
 
 
@@ -117,11 +117,4 @@ def _trust(checks: Array) -> dict[str, float]:
         "calibration error": metrics.calibration_error(confidence, right),
         "normals within 60°": float(outward.mean()),
         "in free space": float(free.mean()),
-    }
-
-
-def means(rows: dict[str, list[dict[str, float]]]) -> Table:
-    return {
-        name: {column: float(np.nanmean([one[column] for one in scores])) for column in scores[0]}
-        for name, scores in rows.items()
     }

@@ -95,7 +95,9 @@ class BuiltRoom:
             keep &= blotches(shape, rng.integers(6, 20), rng) < rng.uniform(0.6, 1.4)
         if rng.random() < 0.55:  # something held in front of the camera, and masked out
             size = rng.permutation(
-                np.array([share := rng.uniform(0.25, 1), rng.uniform(0.1, 0.35) / share]).clip(max=1)
+                np.array([share := rng.uniform(0.25, 1), rng.uniform(0.1, 0.35) / share]).clip(
+                    max=1
+                )
             )
             middle = np.clip(rng.normal(0, 0.5, 2), size - 1, 1 - size)
             keep &= ((np.abs(u - middle[0]) > size[0]) | (np.abs(v - middle[1]) > size[1])).reshape(

@@ -1,0 +1,6 @@
+"""`python -m pointsea_ros.cli`, which is how torchrun and Accelerate start the command."""
+
+from pointsea_ros.cli import main
+
+if __name__ == "__main__":
+    main()

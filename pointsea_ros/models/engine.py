@@ -1,0 +1,102 @@
+"""Runs a trained network as fast as its device can."""
+
+import logging
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval, fuse_linear_bn_eval
+
+from pointsea_ros.models.devices import has_bfloat16
+from pointsea_ros.models.networks import Network
+
+# Bounds a batch's memory: 64 objects of the default model, and 16 at the paper's size.
+_INPUT_POINTS_AT_ONCE = 32768
+
+
+class Engine:
+    """Takes the network over: afterwards it is good for inference through `run` alone."""
+
+    def __init__(self, network: Network, device: torch.device, bfloat16: bool = True) -> None:
+        self.config, self.device = network.config, device
+        self._bfloat16 = bfloat16 and has_bfloat16(device)
+        self._network = _prepared(network, self._bfloat16).to(device)
+        self.batch_size = max(_INPUT_POINTS_AT_ONCE // self.config.input_points, 1)
+        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
+        if device.type == "cuda":
+            self._record_graphs()
+
+    @torch.inference_mode()
+    def run(self, points: Tensor, context: Tensor) -> Tensor:
+        """(B, N, 3), (B, context_size) -> (B, M, 7 + classes), all on the CPU.
+
+        The columns are a point, its normal, its confidence and its classes' probabilities. A model
+        with no surface head has zeros for the normal and the confidence.
+        """
+        results, start = [], 0
+        while start < len(points):
+            rows = slice(start, start + self.batch_size)
+            try:
+                results.append(self._run_batch(points[rows], context[rows]).cpu())
+                start += len(results[-1])
+            except torch.OutOfMemoryError:
+                if len(points[rows]) == 1:
+                    raise
+                self.batch_size = len(points[rows]) // 2
+        return results[0] if len(results) == 1 else torch.cat(results)
+
+    def _run_batch(self, points: Tensor, context: Tensor) -> Tensor:
+        count = len(points)
+        if not (size := min((size for size in self._graphs if size >= count), default=0)):
+            return self._forward(points.to(self.device), context.to(self.device))
+        graph, inputs, output = self._graphs[size]
+        for held, given in zip(inputs, (points, context), strict=True):
+            held[:count] = given
+        graph.replay()
+        return output[:count]
+
+    def _forward(self, points: Tensor, context: Tensor) -> Tensor:
+        with torch.autocast(self.device.type, torch.bfloat16, self._bfloat16, cache_enabled=False):
+            stages, normals, logits, classes = self._network.predict(points, context)
+        if normals is None or logits is None:
+            return nn.functional.pad(stages[-1], (0, 4))
+        columns = [stages[-1], normals, logits.sigmoid()[..., None]]
+        return torch.cat(columns + [level.softmax(-1) for level in classes[-1:]], -1)
+
+    @torch.inference_mode()
+    def _record_graphs(self) -> None:
+        """One for each power of two, now, so that no number of objects ever causes a stall."""
+        shapes = (self.config.input_points, 3), (self.config.context_size,)
+        with torch.cuda.device(self.device):
+            pool = torch.cuda.graph_pool_handle()  # they never run at once, so they share memory
+            for size in (1 << power for power in reversed(range(self.batch_size.bit_length()))):
+                try:
+                    inputs = [torch.ones(size, *shape, device=self.device) for shape in shapes]
+                    inputs[0] = inputs[0].cumsum(1).sin()
+                    self._forward(*inputs)  # compiles the kernels, which a recording cannot
+                    graph = torch.cuda.CUDAGraph()
+                    with torch.cuda.graph(graph, pool, capture_error_mode="thread_local"):
+                        output = self._forward(*inputs)
+                    self._graphs[size] = graph, inputs, output
+                except torch.OutOfMemoryError:
+                    self.batch_size = max(size // 2, 1)
+                except RuntimeError as error:
+                    logging.getLogger("pointsea_ros").warning("no CUDA graphs: %s", error)
+                    return
+
+
+def _prepared(network: Network, bfloat16: bool) -> Network:
+    """Batch norms folded into the layers before them, and weights cast once, not on every call."""
+    network.eval().requires_grad_(False)
+    for layers in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
+        for index, (layer, norm) in enumerate(pairwise(list(layers))):
+            if isinstance(layer, nn.Conv2d) and type(norm) is nn.BatchNorm2d:
+                layers[index], layers[index + 1] = fuse_conv_bn_eval(layer, norm), nn.Identity()
+            elif isinstance(layer, nn.Linear) and type(norm) is nn.BatchNorm1d:
+                layers[index], layers[index + 1] = fuse_linear_bn_eval(layer, norm), nn.Identity()
+    for module in network.modules():
+        if bfloat16 and isinstance(module, nn.Linear | nn.Conv2d):
+            module.bfloat16()
+        if isinstance(module, nn.Conv2d):
+            module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
+    return network

@@ -1,0 +1,44 @@
+"""PCN: eight rendered views of each shape to train on, and one to test."""
+
+import json
+
+from numpy.random import Generator
+
+from pointsea_ros.models import Config
+from pointsea_ros.training.benchmarks.benchmark import (
+    Benchmark,
+    Item,
+    Pair,
+    mirrored,
+    random_sample,
+    read_points,
+)
+from pointsea_ros.training.benchmarks.synsets import category_of
+
+_TRAINING_VIEWS = 8
+
+
+class PCN(Benchmark):
+    convention = "pcn"
+    metrics = ("CD-L1", "DCD", "F1")
+
+    def list_items(self) -> list[Item]:
+        """Those of the list in the folder. The download comes without one, and holds no others."""
+        listings = [self.folder / name for name in ("PCN.json", "ShapeNet.json")]
+        if listing := next((path for path in listings if path.exists()), None):
+            categories = json.loads(listing.read_text("utf-8-sig"))
+            shapes = [
+                (c["taxonomy_id"], name) for c in categories for name in c.get(self.split, ())
+            ]
+        else:
+            paths = sorted(self.folder.glob(f"{self.split}/complete/*/[!.]*.pcd"))
+            shapes = [(path.parent.name, path.stem) for path in paths]
+        return [Item(category_of(synset), f"{synset}/{name}") for synset, name in shapes]
+
+    def draw(self, item: Item, config: Config, rng: Generator) -> Pair:
+        root, is_training = self.folder / self.split, self.split == "train"
+        view = rng.integers(_TRAINING_VIEWS) if is_training else 0
+        partial = read_points(root / f"partial/{item.source}/{view:02}.pcd")
+        truth = read_points(root / f"complete/{item.source}.pcd")
+        pair = Pair(random_sample(partial, config.input_points, rng), truth)
+        return mirrored(pair, rng) if is_training else pair
