@@ -53,6 +53,15 @@ def look_into(bag, topic):
     return json.loads(result.stdout)
 
 
+def transport(environment):
+    """Our Fast DDS profile for large clouds, unless the user has set Fast DDS up themselves."""
+    names = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+    has_own = any(map(environment.get, (*names, "FASTDDS_BUILTIN_TRANSPORTS")))
+    if has_own or any(Path().glob("DEFAULT_FAST*_PROFILES.xml")):
+        return {}
+    return dict.fromkeys(names, str(CONFIG / "fastdds.xml"))
+
+
 def actions(context):
     given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
 
@@ -92,6 +101,8 @@ def actions(context):
     model = {n: ParameterValue(given[n], value_type=str) for n in ("model", "device") if given[n]}
     segments = "segment/cloud" if is_on("segment") else given["input"]
 
+    environment = transport(context.environment)
+
     def node(name, parameters, remappings):
         return Node(
             package="pointsea_ros",
@@ -101,6 +112,7 @@ def actions(context):
             parameters=[params_file, time | parameters],
             remappings=list(remappings.items()),
             output="screen",
+            additional_env=environment,
             on_exit=Shutdown(),
         )
 
@@ -123,7 +135,9 @@ def actions(context):
         command += ["--loop"] if is_on("loop") else []
         for topic in {segments, given["depth"] or given["input"]}:
             command += ["--wait-for", absolute(topic)]
-        started.append(ExecuteProcess(cmd=command, name="player", output="screen"))
+        started.append(
+            ExecuteProcess(cmd=command, name="player", output="screen", additional_env=environment)
+        )
     if is_on("rviz"):
         rviz = Node(
             package="rviz2",
@@ -132,6 +146,7 @@ def actions(context):
             arguments=["-d", str(CONFIG / f"{view}.rviz"), "-f", given["fixed_frame"]],
             parameters=[time],
             remappings=[("completion/input", segments)],
+            additional_env=environment,
         )
         started.append(rviz)
     return started

@@ -23,6 +23,7 @@ from pointsea_ros.nodes.messages import build
 
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _serial = count(1)
+_processes = []
 
 
 def header(frame="camera_optical_frame", seconds=None):
@@ -59,9 +60,11 @@ class Process:
 def running(*command):
     with tempfile.NamedTemporaryFile() as log:
         process = Process([str(word) for word in command], log)
+        _processes.append(process)
         try:
             yield process
         finally:
+            _processes.remove(process)
             print(process.output)
             try:
                 process.stop()
@@ -84,6 +87,7 @@ class Probe:
         deadline = time.monotonic() + seconds
         while not (result := condition()):
             assert time.monotonic() < deadline, "timed out"
+            assert not any(process.popen.poll() for process in _processes), "a process failed"
             rclpy.spin_once(self.node, timeout_sec=0.02)
         return result
 

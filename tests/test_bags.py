@@ -7,6 +7,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import yaml
+from geometry import gaps
 from pointsea_ros.msg import CompletedObjectArray
 from rclpy.serialization import deserialize_message
 from ros import node_command, running
@@ -14,6 +15,7 @@ from rosbags.convert import convert
 
 from pointsea_ros.io import bags
 from pointsea_ros.io.cloud import Cloud
+from pointsea_ros.io.datasets.kitti_labels import read_object_labels
 from pointsea_ros.io.messages import Messages
 from pointsea_ros.io.pointcloud2 import decode
 from pointsea_ros.nodes.messages import message_class
@@ -156,3 +158,26 @@ def test_a_real_ros1_bag_goes_through_the_node(probe, data):
     [can] = play_through_nodes(probe, data / "real/ros/watercan.bag", topic, topic)
     assert can.status == "completed"
     assert 0.3 < can.size.x < 0.6
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_kittis_boxes_pose_a_benchmarks_model(pointsea, probe, data, spot_model, tmp_path, live):
+    kitti = data / "real/kitti"
+    if live:
+        remaps = "-r", "~/input:=/segments", "-r", "~/boxes:=/boxes"
+        with running(*node_command("completion_node", "boxed", model=spot_model), *remaps):
+            frames = probe.listen(CompletedObjectArray, "/boxed/completion/objects")
+            with running("pointsea", "play", kitti, "--rate", 0.2, "--wait-for", "/segments"):
+                probe.wait(lambda: frames)
+    else:
+        pointsea("convert", kitti, "-o", tmp_path / "bag")
+        pointsea("complete", tmp_path / "bag", "-o", tmp_path / "out", "--model", spot_model)
+        frames = read(tmp_path / "out")["/completion/objects"]
+
+    name = (
+        f"{(frames[0].header.stamp.sec - 1) * 10 + frames[0].header.stamp.nanosec // 10**8:06}.txt"
+    )
+    boxes = read_object_labels(kitti / "label_2" / name, kitti / "calib" / name)
+    spots = [box.centre + box.rotation @ (0.5, -0.25, 0.1) * box.size.max() for box in boxes]
+    misses = [gaps(spots[o.id - 1][None], decode(o.cloud).points) for o in frames[0].objects]
+    assert min(misses) < 0.01

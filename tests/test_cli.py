@@ -56,7 +56,13 @@ def test_millimetres_are_pointed_out(pointsea, tmp_path, carton):
     ("modules", "unwanted"),
     [
         ("pointsea_ros.cli", "torch numpy"),
-        ("pointsea_ros.pipeline.objects, pointsea_ros.training.loop", "rclpy trimesh open3d lzf"),
+        ("pointsea_ros.pipeline.survey, pointsea_ros.nodes.segment", "torch"),
+        # A bare GPU server trains, scores and times.
+        (
+            "pointsea_ros.training.loop, pointsea_ros.training.evaluation.rooms, "
+            "pointsea_ros.training.evaluation.real_scans, pointsea_ros.cli.timings.library",
+            "rclpy rosbags trimesh open3d lzf timm",
+        ),
     ],
 )
 def test_imports_stay_light(modules, unwanted):
@@ -88,12 +94,22 @@ def test_view_writes_a_picture_where_there_is_no_display(pointsea, tmp_path, car
     )
 
 
-def test_bench_reports_each_job_and_the_maps_growth(pointsea):
-    status, said = pointsea("bench", "--repeats", 1, "--frames", 2)
-    rows = [
-        [cell.strip() for cell in line.split("|")[1:-1]]
+@pytest.mark.parametrize(
+    ("suite", "rows"), [("objects", 12), ("rooms", 10), ("mapping", 2), ("training", 1)]
+)
+def test_bench_reports_each_job(pointsea, suite, rows):
+    status, said = pointsea("bench", suite, "--repeats", 1, "--length", 2)
+    figures = [
+        float(line.split("|")[2])
         for line in said.splitlines()
-        if "|" in line
+        if line.startswith("|") and line.split("|")[2].strip()[0].isdigit()
     ]
-    figures = {row[0]: float(row[1]) for row in rows if row[1][0].isdigit()}
-    assert (status, len(figures), min(figures.values()) > 0) == (0, 12, True)
+    assert (status, len(figures), min(figures) > 0) == (0, rows, True)
+
+
+def test_an_overloaded_node_accounts_for_every_message():
+    said = subprocess.check_output(["pointsea", "bench", "soak", "--length", "250"], text=True)
+    sent, completed, dropped, refused = said.strip().splitlines()[-1].split("|")[1:5]
+    assert sent.split()[0] == "250"
+    assert int(completed) + int(dropped) + int(refused) == 250
+    assert min(int(completed), int(dropped)) > 0

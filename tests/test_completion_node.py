@@ -14,6 +14,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from pointsea_ros.msg import CompletedObject, ObjectMeshArray
 from pointsea_ros.srv import Complete
+from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import qos_profile_sensor_data
 from ros import LATCHED, Link, header, node_command, running, transform
 from sensor_msgs.msg import PointCloud2
@@ -173,11 +174,16 @@ def test_the_service_answers_or_says_why_not(link, probe, segmented):
 
 def test_parameters_change_or_are_refused(link, segmented):
     refused = link.set(tf_timeout=-1.0, class_names=[1], device="cuda:7")
-    assert [result.reason.split()[0] for result in refused] == [
-        "tf_timeout",
-        "class_names",
-        "device",
-    ]
+    for result, name in zip(refused, ("tf_timeout", "class_names", "device"), strict=True):
+        assert (result.successful, name in result.reason) == (False, True)
+    names = ["tf_timeout", "threads"]
+    timeout, threads = link.probe.call(
+        DescribeParameters, f"{NODE}/describe_parameters", names=names
+    ).descriptors
+    assert (timeout.floating_point_range[0].to_value, threads.integer_range[0].to_value) == (
+        10,
+        256,
+    )
     link.set(class_field="instance", class_names=["table", "carton"], background_ids=[0, 3, 4, 5])
     objects = link.complete(segmented)
     link.set(class_field="", class_names=[], background_ids=[0])

@@ -1,6 +1,9 @@
+import re
 import shutil
+from pathlib import Path
 
 import pytest
+from conftest import ROOT
 from pointsea_ros.msg import CompletedObjectArray
 from rcl_interfaces.srv import GetParameters
 from ros import LATCHED, header, running
@@ -36,6 +39,19 @@ def test_the_launch_file_runs_the_node_with_its_arguments(probe, carton, tmp_pat
 def test_the_launch_file_needs_no_arguments(probe):
     with running(*LAUNCH):
         assert "nothing publishes /points" in probe.diagnosis("/completion", "no clouds")[0]
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_the_transport_profile_is_ours_unless_the_user_has_one(probe, monkeypatch, tmp_path, own):
+    profile = shutil.copy(ROOT / "config/fastdds.xml", tmp_path / "own.xml")
+    if own:
+        monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
+    with running(*LAUNCH) as process:
+        [pid] = probe.wait(lambda: re.findall(r"started with pid \[(\d+)", process.output))
+        environment = Path(f"/proc/{pid}/environ").read_text()
+    assert re.findall(r"FASTRTPS_DEFAULT_PROFILES_FILE=[^\0]*/(\w+)", environment) == [
+        "own" if own else "fastdds"
+    ]
 
 
 def test_a_missing_parameter_file_is_an_error():

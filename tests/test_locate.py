@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from rclpy.time import Time
 from ros import transform
 from scipy.spatial.transform import Rotation
 
@@ -31,6 +32,27 @@ def test_lookup_interpolates_along_a_chain(robot):
     there = robot.lookup("odom", "camera_optical_frame", 11 * SECOND)
     back = robot.lookup("/camera_optical_frame", "odom", 11 * SECOND)
     np.testing.assert_allclose([there, back], [expected, np.linalg.inv(expected)], atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_lookups_agree_with_tf2_ros(seed):
+    buffer, tree = pytest.importorskip("tf2_ros").Buffer(), TransformTree()
+    rng = np.random.default_rng(seed)
+    for child in range(1, 8):
+        parent, static = f"frame{rng.integers(child)}", rng.random() < 0.3
+        for seconds in (10,) if static else (10, *np.sort(rng.uniform(10, 12, 4)), 12):
+            placed = pose(rng.normal(size=3))
+            placed[:3, :3] = Rotation.from_rotvec(rng.normal(size=3)).as_matrix()
+            link = transform(parent, f"frame{child}", placed, seconds)
+            (buffer.set_transform_static if static else buffer.set_transform)(link, "test")
+            tree.add(link, static)
+    for stamp in rng.integers(10 * SECOND, 12 * SECOND, 20).tolist():
+        target, source = (f"frame{number}" for number in rng.integers(8, size=2))
+        theirs = buffer.lookup_transform(target, source, Time(nanoseconds=stamp)).transform
+        t, q = theirs.translation, theirs.rotation
+        expected = pose((t.x, t.y, t.z))
+        expected[:3, :3] = Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix()
+        np.testing.assert_allclose(tree.lookup(target, source, stamp), expected, atol=1e-6)
 
 
 def test_lookup_never_extrapolates(robot):

@@ -1,23 +1,44 @@
 """`pointsea bench`."""
 
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from pointsea_ros.cli.options import Device, Threads, use_threads
 from pointsea_ros.cli.tables import markdown
 
+# Each is the function of its name, in that module of `timings`.
+_SUITES = {
+    **dict.fromkeys(("objects", "rooms", "measures", "mapping"), "library"),
+    **dict.fromkeys(("networks", "training"), "networks"),
+    "commands": "commands",
+    **dict.fromkeys(("node", "soak"), "node"),
+}
+
 
 def bench(
+    suites: Annotated[
+        list[str] | None, Argument(help=f"Any of {', '.join(_SUITES)}. [default: objects rooms]")
+    ] = None,
     repeats: Annotated[int, Option(min=1, help="Timed runs of each job.")] = 30,
-    frames: Annotated[int, Option(min=0, help="Also map this many frames, and watch memory.")] = 0,
+    length: Annotated[
+        int | None, Option(min=1, help="Frames or messages, for mapping, node and soak.")
+    ] = None,
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
-    """Time the shipped models on generated scenes."""
-    from pointsea_ros.cli.benchmarks import mapping_memory, timings
+    """Time the models, the command and the node on generated scenes."""
+    for name in suites or ():
+        if name not in _SUITES:
+            raise ValueError(f"there is no suite '{name}' among {', '.join(_SUITES)}")
+        if _SUITES[name] == "node" and not find_spec("rclpy"):
+            raise ValueError(f"the suite '{name}' needs ROS: source your workspace, or env.sh")
+
+    from pointsea_ros.cli.timings.stopwatch import Options
 
     use_threads(threads)
-    print(markdown({"job": timings(device, repeats)}))
-    if frames:
-        print(f"\n{markdown({'frames mapped': mapping_memory(device, frames)})}")
+    for name in suites or ("objects", "rooms"):
+        suite = getattr(import_module(f"pointsea_ros.cli.timings.{_SUITES[name]}"), name)
+        print(markdown({name: suite(Options(device, repeats, length))}), end="\n\n", flush=True)

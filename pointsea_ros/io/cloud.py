@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pointsea_ros.arrays import Array
+from pointsea_ros.io.limits import check_points
 
 # The Earth's diameter is 1.3e7 m, so no frame on it has larger coordinates.
 _LARGEST_COORDINATE = 1e8
@@ -20,6 +21,7 @@ class Cloud:
     def from_columns(cls, columns: dict[str, Array], viewpoint: Array | None = None) -> "Cloud":
         if missing := [name for name in "xyz" if name not in columns]:
             raise ValueError(f"the cloud has no {', '.join(missing)} among {list(columns)}")
+        check_points(columns["x"].size)
         dtype = np.result_type(np.float32, *(columns[name] for name in "xyz"))
         # Column-major, so that tests on each coordinate read contiguous memory.
         points = np.array([columns[name].ravel() for name in "xyz"], dtype).T

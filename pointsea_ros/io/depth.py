@@ -1,12 +1,14 @@
 """Depth images and instance masks, from duck-typed messages."""
 
 import io
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
 
 from pointsea_ros.arrays import Array
+from pointsea_ros.io.limits import check_points
 
 _PIXELS = {
     **dict.fromkeys(("mono8", "8UC1"), "u1"),
@@ -82,11 +84,21 @@ def unproject(depth: Array, intrinsics: Array) -> Array:
     return np.array(planes, np.float32).reshape(3, -1).T
 
 
+def read_png(file: Path | BinaryIO) -> Array:
+    try:
+        with Image.open(file) as image:
+            check_points(image.width * image.height)
+            return np.array(image)
+    except Image.DecompressionBombError as error:
+        raise ValueError(str(error)) from error
+
+
 def _pixels(image: Any) -> Array:
     if image.encoding not in _PIXELS:
         raise ValueError(
             f"the image's encoding '{image.encoding}' is not one of {', '.join(_PIXELS)}"
         )
+    check_points(image.width * image.height)
     pixel = np.dtype((">" if image.is_bigendian else "<") + _PIXELS[image.encoding])
     step, spare = divmod(len(image.data), max(image.height, 1))
     if spare or not 0 < image.width * pixel.itemsize <= step:
@@ -104,7 +116,7 @@ def _decompressed(message: Any) -> Array:
         raise ValueError(f"'{message.format}' is not compressedDepth with its default png format")
     content = bytes(message.data)
     try:
-        pixels = np.array(Image.open(io.BytesIO(content[_COMPRESSED_DEPTH_HEADER:])), np.uint16)
+        pixels = read_png(io.BytesIO(content[_COMPRESSED_DEPTH_HEADER:])).astype(np.uint16)
     except OSError as error:
         raise ValueError("the compressedDepth image holds no whole PNG") from error
     if not message.format.startswith("32FC1"):

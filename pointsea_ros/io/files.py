@@ -8,6 +8,7 @@ import numpy as np
 
 from pointsea_ros.files import atomic_path
 from pointsea_ros.io.cloud import Cloud
+from pointsea_ros.io.limits import check_file_size, check_points
 from pointsea_ros.io.pcd import read_pcd, write_pcd
 from pointsea_ros.io.ply import read_ply, write_ply
 from pointsea_ros.io.text import read_text, write_text
@@ -21,6 +22,7 @@ class Format(NamedTuple):
 def read_cloud(path: Path) -> Cloud:
     read = format_of(path).read
     try:
+        check_file_size(path)
         return read(path)
     except (ValueError, EOFError) as error:
         raise ValueError(f"cannot read {path}: {error}") from error
@@ -39,10 +41,13 @@ def format_of(path: Path) -> Format:
 
 
 def _read_npy(path: Path) -> Cloud:
-    with path.open("rb") as file:
-        array = np.lib.format.read_array(file)
+    try:  # mapped, so that a header cannot claim more than the file holds
+        array = np.lib.format.open_memmap(path, "r")
+    except ValueError as error:
+        raise ValueError(f"it is truncated, or not an array of numbers ({error})") from error
     if array.dtype.names:
-        return Cloud.from_records(array)
+        check_points(array.size)
+        return Cloud.from_records(np.array(array))
     if array.ndim == 2 and array.shape[0] == 3 and array.shape[1] > 16:
         array = array.T
     if array.ndim < 2 or not 3 <= array.shape[-1] <= 16 or array.dtype.kind not in "fiu":
@@ -60,6 +65,7 @@ def _read_kitti(path: Path) -> Cloud:
     size = path.stat().st_size
     if not size or size % layout.itemsize:
         raise ValueError("it is truncated, or not KITTI's four float32 values for each point")
+    check_points(size // layout.itemsize)
     return Cloud.from_records(np.fromfile(path, layout))
 
 

@@ -5,11 +5,11 @@ import re
 from math import prod
 from pathlib import Path
 
-import lzf
 import numpy as np
 
 from pointsea_ros.arrays import Array
 from pointsea_ros.io.cloud import Cloud
+from pointsea_ros.io.limits import check_points
 
 _DATA_LINE = re.compile(rb"^DATA[ \t]+(\w+)[ \t]*\r?\n", re.MULTILINE)
 _LZF_BEST_RATIO = 100
@@ -37,6 +37,7 @@ def read_pcd(path: Path) -> Cloud:
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise ValueError(f"its PCD header is incomplete or inconsistent ({error})") from error
 
+    check_points(count)
     encoding, body = data_line[1].decode().lower(), content[data_line.end() :]
     if encoding not in _DECODERS:
         raise ValueError(f"its encoding '{encoding}' is not one of {', '.join(_DECODERS)}")
@@ -83,9 +84,13 @@ def _binary(body: bytes, layout: np.dtype, count: int) -> dict[str, Array]:
 
 
 def _compressed(body: bytes, layout: np.dtype, count: int) -> dict[str, Array]:
+    import lzf  # a machine that only trains does without it
+
     packed_size, size = (int.from_bytes(body[at : at + 4], "little") for at in (0, 4))
     if len(body) < 8 + packed_size or not 0 < size <= _LZF_BEST_RATIO * packed_size:
         raise ValueError("it is truncated: its compressed data is shorter than it says")
+    if size > count * layout.itemsize:
+        raise ValueError("its compressed data is longer than its header describes")
     data = lzf.decompress(body[8 : 8 + packed_size], size) or b""
     if len(data) != count * layout.itemsize:
         layout = _unpadded(layout)

@@ -7,7 +7,8 @@ from pointsea_ros.io.bags import Recording
 from pointsea_ros.io.datasets.depth_frames import read_depth_frames
 from pointsea_ros.io.datasets.kitti import read_kitti
 from pointsea_ros.io.datasets.scannet import read_scannet
-from pointsea_ros.io.datasets.sequence import DataSequence, as_recording
+from pointsea_ros.io.datasets.sequence import DataSequence
+from pointsea_ros.io.datasets.topics import as_recording
 
 # Folders that hold sequences, where a user may point instead of at one of them.
 _PARENTS = ("training", "sequences/*", "dataset/sequences/*", "*_drive_*", "*/*_drive_*", "seq-*")

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pointsea_ros.io.cloud import Cloud
+from pointsea_ros.io.limits import check_points
 
 # In order of precedence: a file with semicolons or tabs may have commas for decimal points.
 _SEPARATORS = (";", "\t", None, ",")
@@ -18,6 +19,7 @@ _COORDINATE_NAME = re.compile(r"(?:points?|pos|position)?[_.: ]?([xyz])(?: ?[(\[
 def read_text(path: Path) -> Cloud:
     """Columns are named by a header line that has x, y and z; otherwise those come first."""
     lines = path.read_text("utf-8-sig", "replace").splitlines()
+    check_points(len(lines))
     layouts = ((i, s) for i, line in enumerate(lines) for s in _SEPARATORS if _is_row(line, s))
     start, separator = next(layouts, (None, None))
     if start is None:

@@ -15,6 +15,11 @@ def mlp(*widths: int, activation: type[nn.Module] = nn.GELU) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
+def max_pooled(features: Tensor, dim: int) -> Tensor:
+    """`max` keeps the indices that make its gradient cheap, and `amax` is quicker without them."""
+    return features.max(dim).values if features.requires_grad else features.amax(dim)
+
+
 def regrouped(features: Tensor, count: int, scrambled: bool) -> Tensor:
     """(B, N, C) -> (B, count, N C / count): each point's channels are shared among its children."""
     if scrambled:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pointsea_ros.models.config import PCTNConfig
-from pointsea_ros.models.layers import JoinedLinear
+from pointsea_ros.models.layers import JoinedLinear, max_pooled
 from pointsea_ros.models.prediction import Prediction
 from pointsea_ros.ops import resampled
 
@@ -79,7 +79,7 @@ class PooledEncoder(nn.Module):
         self.features = PointTransformer(config) if attends else _lbr(3, 64, 128, self.width)
 
     def forward(self, partial: Tensor) -> Tensor:
-        return self.features(partial).max(1).values
+        return max_pooled(self.features(partial), 1)
 
 
 class MultiResolutionEncoder(nn.Module):
@@ -100,7 +100,7 @@ class MultiResolutionEncoder(nn.Module):
             features, pooled = even[:, : count >> level] if level else partial, []
             for layer in cmlp.children():
                 features = layer(features)
-                pooled.append(features.max(1).values)
+                pooled.append(max_pooled(features, 1))
             by_resolution.append(torch.cat(pooled[-_POOLED_LAYERS:], -1))
         return self.combine(torch.stack(by_resolution, -1))[..., 0].relu()
 
@@ -134,7 +134,7 @@ class PointRefiner(nn.Module):
 
     def forward(self, points: Tensor) -> Tensor:
         features = self.features(points)
-        pooled = torch.cat([features.max(1).values, features.mean(1)], -1)
+        pooled = torch.cat([max_pooled(features, 1), features.mean(1)], -1)
         return self.layers(self.join(features, pooled)).float().tanh()
 
 

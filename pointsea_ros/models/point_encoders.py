@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from pointsea_ros.models.config import PointSeaConfig
-from pointsea_ros.models.layers import mlp
+from pointsea_ros.models.layers import max_pooled, mlp
 from pointsea_ros.ops import gather, neighbours
 
 
@@ -23,7 +23,7 @@ class SetAbstraction(nn.Module):
     def forward(self, centres: Tensor, points: Tensor, features: Tensor) -> Tensor:
         near = neighbours(centres, points, self.neighbour_count)
         offsets = gather(points, near) - centres[:, :, None]
-        return self.layers(torch.cat([offsets, gather(features, near)], -1)).max(2).values
+        return max_pooled(self.layers(torch.cat([offsets, gather(features, near)], -1)), 2)
 
 
 class PointNetPlusPlus(nn.Module):
@@ -43,7 +43,7 @@ class PointNetPlusPlus(nn.Module):
         for count, level in zip(self.centre_counts, self.levels, strict=True):
             centres = gather(partial, order[:, :count])
             points, features = centres, level(centres, points, features)
-        return self.whole(torch.cat([points, features], -1)).max(1).values
+        return max_pooled(self.whole(torch.cat([points, features], -1)), 1)
 
 
 class EdgeConv(nn.Module):
@@ -67,7 +67,7 @@ class EdgeConv(nn.Module):
         near = gather(features, neighbours(centres, features, self.neighbour_count))
         own = centres[:, :, None].expand_as(near)
         edges = torch.cat([own - near, own], -1)
-        return self.layers(edges.flatten(0, 2)).unflatten(0, edges.shape[:3]).max(2).values
+        return max_pooled(self.layers(edges.flatten(0, 2)).unflatten(0, edges.shape[:3]), 2)
 
 
 class LocalEncoder(nn.Module):

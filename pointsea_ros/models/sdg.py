@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from pointsea_ros.models.config import PointSeaConfig
-from pointsea_ros.models.layers import Attention, JoinedLinear, mlp, regrouped
+from pointsea_ros.models.layers import Attention, JoinedLinear, max_pooled, mlp, regrouped
 from pointsea_ros.ops import gather, nearest, neighbours
 
 
@@ -156,7 +156,7 @@ class SDG(nn.Module):
         if config.paths != "structure":
             paths.append(self.alignment(queries, local_features))
         if len(paths) == 2 and config.path_selection:
-            summary = queries.max(1).values
+            summary = max_pooled(queries, 1)
             if config.gate_sees_descriptor:
                 summary = torch.cat([summary, reduced], -1)
             selected = self.selection(*paths, summary, previous)

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from pointsea_ros.models.backbones import ResNet, TimmBackbone
 from pointsea_ros.models.config import PointSeaConfig
-from pointsea_ros.models.layers import Attention, JoinedLinear, mlp, regrouped
+from pointsea_ros.models.layers import Attention, JoinedLinear, max_pooled, mlp, regrouped
 from pointsea_ros.models.point_encoders import PointNetPlusPlus
 from pointsea_ros.ops import PROJECTIONS, view_axes
 
@@ -22,7 +22,7 @@ class FusionStage(nn.Module):
     def forward(
         self, tokens: Tensor, point_feature: Tensor, position: Tensor | None = None
     ) -> Tensor:
-        return self.attention(self.guide(tokens, point_feature), position=position).max(1).values
+        return max_pooled(self.attention(self.guide(tokens, point_feature), position=position), 1)
 
 
 class CoarseDecoder(nn.Module):

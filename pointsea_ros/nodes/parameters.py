@@ -3,7 +3,12 @@
 from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any, Generic, TypeVar, get_args
 
-from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
@@ -53,13 +58,16 @@ class Parameters(Generic[Settings]):
         self._fields = {entry.name: entry for entry in fields(defaults)}
         node.add_on_set_parameters_callback(self._update)
         for name, entry in self._fields.items():
-            limits = entry.metadata["limits"]
+            # rclpy cannot type an empty list, and would refuse `1` for `1.0`. We check types.
             descriptor = ParameterDescriptor(
-                description=entry.metadata["about"],
-                additional_constraints=f"from {limits[0]} to {limits[1]}" if limits else "",
-                # rclpy cannot type an empty list, and would refuse `1` for `1.0`. We check types.
-                dynamic_typing=True,
+                description=entry.metadata["about"], dynamic_typing=True
             )
+            if limits := entry.metadata["limits"]:
+                ends = dict(zip(("from_value", "to_value"), limits, strict=True))
+                if entry.type is int:
+                    descriptor.integer_range = [IntegerRange(**ends)]
+                else:
+                    descriptor.floating_point_range = [FloatingPointRange(**ends)]
             node.declare_parameter(name, None if entry.default == () else entry.default, descriptor)
 
     def _update(self, parameters: list[Parameter]) -> SetParametersResult:

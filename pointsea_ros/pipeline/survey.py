@@ -9,7 +9,7 @@ import numpy as np
 from pointsea_ros.arrays import is_measured
 from pointsea_ros.io import bags
 from pointsea_ros.io.bags import Recording
-from pointsea_ros.io.datasets.sequence import BOXES, SEGMENTS
+from pointsea_ros.io.datasets.topics import BOXES, SEGMENTS
 from pointsea_ros.io.frames import decode_frame
 from pointsea_ros.pipeline.split import Splitter
 

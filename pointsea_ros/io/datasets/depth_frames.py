@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from pointsea_ros.arrays import Array, axes_around, unit
 from pointsea_ros.io.datasets.scannet_labels import ScanNetLabels
 from pointsea_ros.io.datasets.sequence import LINK_IN_OPTICAL, START, DataSequence, Sweep, numbered
-from pointsea_ros.io.depth import in_metres, unproject
+from pointsea_ros.io.depth import in_metres, read_png, unproject
 
 _PERIOD = 10**9 / 30
 
@@ -45,10 +44,10 @@ def depth_sequence(
     return DataSequence(sweeps, length, "camera_depth_optical_frame", True, has_poses, None, names)
 
 
-def read_png(path: Path) -> Array:
+def read_depth_png(path: Path) -> Array:
     try:
-        depth = np.array(Image.open(path))
-    except OSError as error:
+        depth = read_png(path)
+    except (OSError, ValueError) as error:
         raise ValueError(f"cannot read {path}: {error}") from error
     if depth.ndim != 2 or depth.itemsize < 2:
         raise ValueError(f"{path} is not a 16-bit depth image in millimetres")
@@ -78,7 +77,7 @@ def read_depth_frames(folder: Path) -> DataSequence | None:
     def frames() -> Iterator[DepthFrame]:
         for number, (image, pose) in enumerate(zip(images, poses, strict=True)):
             yield DepthFrame(
-                number, read_png(image), intrinsics, None if pose is None else level @ pose
+                number, read_depth_png(image), intrinsics, None if pose is None else level @ pose
             )
 
     return depth_sequence(frames, len(images), has_poses=bool(posed))
@@ -91,7 +90,7 @@ def _levelling(frames: list[tuple[Path, Array]], intrinsics: Array) -> Array:
     """
     normals = []
     for image, pose in frames:
-        depth = in_metres(read_png(image))
+        depth = in_metres(read_depth_png(image))
         grid = unproject(depth, intrinsics).reshape(*depth.shape, 3)[::12, ::12]
         facing = unit(np.cross(grid[1:, :-1] - grid[:-1, :-1], grid[:-1, 1:] - grid[:-1, :-1]))
         normals.append(facing[np.isfinite(facing[..., 0])] @ pose[:3, :3].T)

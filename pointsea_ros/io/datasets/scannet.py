@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from pointsea_ros.arrays import Array
-from pointsea_ros.io.datasets.depth_frames import DepthFrame, depth_sequence, read_png
+from pointsea_ros.io.datasets.depth_frames import DepthFrame, depth_sequence, read_depth_png
 from pointsea_ros.io.datasets.scannet_labels import ScanNetLabels
 from pointsea_ros.io.datasets.sequence import DataSequence, numbered
 
@@ -77,7 +77,7 @@ def _exported(folder: Path) -> DataSequence:
 
     def frames() -> Iterator[DepthFrame]:
         for image in images:
-            depth, pose = read_png(image), np.loadtxt(folder / "pose" / f"{image.stem}.txt")
+            depth, pose = read_depth_png(image), np.loadtxt(folder / "pose" / f"{image.stem}.txt")
             yield DepthFrame(int(image.stem), depth, _rescaled(intrinsics, depth.shape), pose)
 
     return depth_sequence(frames, len(images), labels=ScanNetLabels.find(folder))

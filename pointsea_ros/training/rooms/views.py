@@ -22,6 +22,7 @@ from pointsea_ros.training.shapes import Shape
 # Building a room costs more than a view of it, so each is seen several times, batches apart.
 _ROOMS_AT_ONCE, _VIEWS_PER_ROOM = 32, 6
 _NEAREST_METRES, _FEWEST_POINTS, _ATTEMPTS = 0.35, 1200, 12
+_CLOSE_METRES = 1.8
 _WRONG_UP_SHARE = 0.05
 # The size that the loss divides by. Confidence is taught for 2% of it: 10 cm.
 _SCENE_METRES = 5.0
@@ -60,14 +61,21 @@ class BuiltRoom:
         raise ValueError("the meshes leave no room to stand in")
 
     def _camera(self, rng: Generator) -> tuple[Array, Array]:
+        """Half of the views are across the room, and half are of some furniture, from close by."""
         room = self._room
+        is_close = bool(room.footprints) and rng.random() < 0.5
+        aim = rng.uniform(0, (room.width, room.depth))
+        if is_close:
+            aim = rng.uniform(*np.split(rng.choice(room.footprints), 2)) + rng.normal(0, 0.2, 2)
         for _ in range(50):
             spot = rng.uniform(0, (room.width, room.depth))
-            if room.is_clear(spot - 0.3, spot + 0.3):
+            reach = np.linalg.norm(aim - spot)
+            if room.is_clear(spot - 0.3, spot + 0.3) and (not is_close or reach < _CLOSE_METRES):
                 break
         height = rng.uniform(0.3, 1.1) if rng.random() < 0.25 else rng.uniform(1.1, 1.8)
-        level = unit(rng.uniform(0, (room.width, room.depth)) - spot)
-        forward = unit(np.append(level, np.tan(np.radians(rng.normal(8 - 20 * height, 13)))))
+        pitch = np.degrees(np.arctan2(0.6 - height, reach + 0.3)) if is_close else 8 - 20 * height
+        slope = np.tan(np.radians(np.clip(rng.normal(pitch, 8 if is_close else 13), -70, 70)))
+        forward = unit(np.append(unit(aim - spot), slope))
         right = unit(
             np.cross(forward, UP) + rng.normal(0, 0.05) * np.cross(forward, np.cross(forward, UP))
         )
@@ -136,7 +144,7 @@ class SimulatedRooms(Dataset[Example]):
             sample, sensor, unit(up + rng.normal(0, 0.012, 3)), config.input_points
         )
 
-        truth = np.resize(rng.permutation(view.truth), (config.output_points, 7))
+        truth = _denser_nearby(view, config.output_points, rng)
         even = farthest_points_of(
             np.ascontiguousarray(truth[:4096, :3]), config.output_points // config.upsampling[-1]
         )
@@ -150,3 +158,11 @@ class SimulatedRooms(Dataset[Example]):
             np.float32(_SCENE_METRES / METRES_PER_UNIT),
             np.float32(is_upright),
         )
+
+
+def _denser_nearby(view: RoomView, count: int, rng: Generator) -> Array:
+    """By area alone, far walls would outweigh the table in front of the robot."""
+    truth = rng.permutation(view.truth)
+    ranges = np.linalg.norm(truth[:, :3] - view.sensor, axis=1)
+    shares = np.cumsum(np.maximum(ranges, 1) ** -1.5)
+    return rng.permutation(truth[np.searchsorted(shares, np.arange(count) * shares[-1] / count)])
