@@ -16,6 +16,7 @@ from pointsea_ros.models import (
     load,
     store,
 )
+from pointsea_ros.models.layers import _attention_in_blocks
 from pointsea_ros.models.sdg import PathSelection, incompleteness_embedding
 from pointsea_ros.models.storage import find
 from pointsea_ros.ops import chamfer
@@ -145,6 +146,13 @@ def test_the_engine_computes_what_the_network_does():
     table = Engine(load("default"), torch.device("cpu"), bfloat16=False).run(points, context)
     expected = torch.cat([stages[-1], normals, logits.sigmoid()[..., None]], -1)
     torch.testing.assert_close(table, expected, atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("shape", [(1, 2, 40, 8), (2, 3, 1500, 8)])
+def test_attention_in_blocks_is_attention(shape):
+    projections = torch.randn(3, *shape)
+    expected = torch.nn.functional.scaled_dot_product_attention(*projections)
+    torch.testing.assert_close(_attention_in_blocks(*projections), expected, atol=1e-5, rtol=0)
 
 
 def test_a_batch_that_runs_out_of_memory_is_split():

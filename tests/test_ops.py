@@ -27,13 +27,26 @@ def test_sampling_takes_the_farthest_point_each_time():
 @pytest.mark.parametrize("search", [ops.neighbours, plain.neighbours])
 @pytest.mark.parametrize(
     ("batch", "queries", "length", "channels", "count"),
-    [(1, 1, 1, 3, 1), (1, 333, 101, 3, 16), (3, 50, 700, 3, 1), (2, 20, 40, 24, 4)],
+    [
+        (1, 1, 1, 3, 1),
+        (1, 333, 101, 3, 16),
+        (3, 50, 700, 3, 1),
+        (2, 20, 40, 24, 4),
+        (2, 1100, 4177, 3, 1),
+    ],
 )
 def test_neighbours_match_a_kd_tree(search, batch, queries, length, channels, count):
     asked, points = clouds(batch, queries, channels), clouds(batch, length, channels, seed=1)
     ranks = range(1, count + 1)
     expected = [cKDTree(p).query(q, ranks)[1] for q, p in zip(asked, points, strict=True)]
     np.testing.assert_array_equal(search(asked, points, count), expected)
+
+
+@pytest.mark.parametrize("scale", [(1, 1, 0), (0, 0, 0), (1e-3, 1, 1e3)])
+def test_the_nearest_is_found_in_large_clouds_of_any_shape(scale):
+    asked, points = 3 * clouds(1, 1200, 3) - 1, clouds(1, 4500, 3, seed=1) * torch.tensor(scale)
+    expected = cKDTree(points[0]).query(asked[0])[0]
+    np.testing.assert_allclose(ops.nearest(asked, points)[0][0], expected, rtol=1e-5)
 
 
 def test_too_many_neighbours_is_an_error():

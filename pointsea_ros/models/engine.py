@@ -7,11 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval, fuse_linear_bn_eval
 
+from pointsea_ros.models.backbones import TimmBackbone
 from pointsea_ros.models.devices import has_bfloat16
 from pointsea_ros.models.networks import Network
 
 # Bounds a batch's memory: 64 objects of the default model, and 16 at the paper's size.
 _INPUT_POINTS_AT_ONCE = 32768
+_USUAL_ROWS = 512
 
 
 class Engine:
@@ -21,6 +23,8 @@ class Engine:
         self.config, self.device = network.config, device
         self._bfloat16 = bfloat16 and has_bfloat16(device)
         self._network = _prepared(network, self._bfloat16).to(device)
+        if self._bfloat16 and device.type == "cpu":
+            _pack_linears(self._network)
         self.batch_size = max(_INPUT_POINTS_AT_ONCE // self.config.input_points, 1)
         self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
         if device.type == "cuda":
@@ -100,3 +104,24 @@ def _prepared(network: Network, bfloat16: bool) -> Network:
         if isinstance(module, nn.Conv2d):
             module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
     return network
+
+
+class _PackedLinear(nn.Module):
+    """A bfloat16 layer whose weights are laid out for oneDNN once, not on every call."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.data, _USUAL_ROWS)
+        self._arguments = weight, linear.bias if linear.bias is None else linear.bias.data
+
+    def forward(self, features: Tensor) -> Tensor:
+        run = torch.ops.mkldnn._linear_pointwise.default
+        return run(features.bfloat16(), *self._arguments, "none", [], "")
+
+
+def _pack_linears(network: nn.Module) -> None:
+    for name, child in network.named_children():
+        if type(child) is nn.Linear:
+            network.register_module(name, _PackedLinear(child))
+        elif not isinstance(child, TimmBackbone):  # whose layers may read each other's weights
+            _pack_linears(child)

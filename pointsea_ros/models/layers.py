@@ -8,6 +8,8 @@ from torch.nn import functional
 
 from pointsea_ros.models.config import PointSeaConfig
 
+_SCORES_AT_ONCE = 1 << 21  # few enough to stay in a processor's cache
+
 
 def mlp(*widths: int, activation: type[nn.Module] = nn.GELU) -> nn.Sequential:
     """Linear layers with an activation between them, and none after the last."""
@@ -62,14 +64,15 @@ class Attention(nn.Module):
     def forward(
         self, features: Tensor, memory: Tensor | None = None, position: Tensor | None = None
     ) -> Tensor:
-        """`position` is added to the projected queries and keys, as h is in equation 1."""
+        """In self-attention, `position` is added to the queries and keys, as h is in equation 1."""
         features = self.project(features)
         normed = self.attention_norm(features)
         source = normed if memory is None else self.attention_norm(self.project(memory))
         if position is None:
             query, key = self.query(normed), self.key(source)
         elif self.normed_residuals:
-            query, key = self.query(normed + position), self.key(source + position)
+            placed = normed + position.to(normed.dtype).contiguous()
+            query, key = self.query(placed), self.key(placed)
         else:
             query, key = self.query(normed), self.key(source)
             query, key = query + position.to(query.dtype), key + position.to(key.dtype)
@@ -80,9 +83,26 @@ class Attention(nn.Module):
 
     def _attend(self, *projections: Tensor) -> Tensor:
         query, key, value = (p.unflatten(2, (self.heads, -1)).transpose(1, 2) for p in projections)
-        if self.training and query.is_cpu:
-            # The fused kernel's backward pass is the slower one on a CPU.
-            mixed = torch.softmax(query * query.shape[-1] ** -0.5 @ key.mT, -1) @ value
+        if query.is_cpu and (self.training or query.dtype == torch.bfloat16):
+            mixed = _attention_in_blocks(query, key, value)
         else:
             mixed = functional.scaled_dot_product_attention(query, key, value)
         return mixed.transpose(1, 2).flatten(2)
+
+
+def _attention_in_blocks(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """On a CPU the fused kernel is the slower one: backwards, and in bfloat16 without AMX."""
+    shape, length = query.shape, key.shape[2]
+    scaled = query * shape[-1] ** -0.5
+    query, key, value = (x.contiguous().flatten(0, 1) for x in (scaled, key, value))
+    rows = max(_SCORES_AT_ONCE // 2 // length, 1)
+    heads = max(_SCORES_AT_ONCE // (min(rows, shape[2]) * length), 1)
+    if len(query) <= heads and shape[2] <= rows:
+        return ((query @ key.mT).softmax(-1) @ value).view(shape)
+    blocks = [
+        torch.cat([(some @ keys.mT).softmax(-1) @ values for some in queries.split(rows, 1)], 1)
+        for queries, keys, values in zip(
+            *(x.split(heads) for x in (query, key, value)), strict=True
+        )
+    ]
+    return torch.cat(blocks).view(shape)

@@ -13,7 +13,10 @@ Bits = NDArray[np.int32]
 Indices = NDArray[np.int64]
 
 _FAR = np.int32(np.iinfo(np.int32).max)
+_NOT_FOR_SALE = np.float32(1e30)
 _QUERIES_PER_TASK = 64
+_BLOCK, _CELL_BITS = 256, 4
+_FEWEST_FOR_BLOCKS = 4096  # points, below which comparing every pair is quicker
 
 
 @njit(inline="always")
@@ -27,6 +30,90 @@ def _first(gaps: Bits, value: np.int32) -> np.int32:
     found = np.int32(len(gaps) - 1)
     for index in range(len(gaps)):
         found = min(found, np.int32(index) if gaps[index] == value else _FAR)
+    return found
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def _in_blocks(points: Floats) -> tuple[Indices, Floats, Floats]:
+    """Groups points along a Z-order curve, so that a search can skip whole blocks by their bounds.
+
+    Gives each place's row (K, _BLOCK), its coordinates (K, 3, _BLOCK), and the blocks' least and
+    greatest coordinates (6, K). The last block is padded with repeats.
+    """
+    cells = np.zeros(len(points), np.int64)
+    for axis in range(3):
+        low, high = points[:, axis].min(), points[:, axis].max()
+        scale = (1 << _CELL_BITS) / (high - low + 1e-30)
+        for row in range(len(points)):
+            cell = min(max(int((points[row, axis] - low) * scale), 0), (1 << _CELL_BITS) - 1)
+            for bit in range(_CELL_BITS):
+                cells[row] |= (cell >> bit & 1) << 3 * bit + axis
+    starts = np.cumsum(np.bincount(cells + 1))
+    rows = np.empty(-(-len(points) // _BLOCK) * _BLOCK, np.int64)
+    for row, cell in enumerate(cells):
+        rows[starts[cell]] = row
+        starts[cell] += 1
+    rows[len(points) :] = rows[len(points) - 1]
+
+    count = len(rows) // _BLOCK
+    columns, bounds = np.empty((count, 3, _BLOCK), np.float32), np.empty((6, count), np.float32)
+    for block in range(count):
+        for axis in range(3):
+            low = high = points[rows[block * _BLOCK], axis]
+            for place in range(_BLOCK):
+                columns[block, axis, place] = value = points[rows[block * _BLOCK + place], axis]
+                low, high = min(low, value), max(high, value)
+            bounds[axis, block], bounds[3 + axis, block] = low, high
+    return rows.reshape(count, _BLOCK), columns, bounds
+
+
+@njit(inline="always")
+def _gap_to_block(bounds: Floats, block: int, x: float, y: float, z: float) -> np.float32:
+    zero = np.float32(0)
+    dx = max(bounds[0, block] - x, x - bounds[3, block], zero)
+    dy = max(bounds[1, block] - y, y - bounds[4, block], zero)
+    dz = max(bounds[2, block] - z, z - bounds[5, block], zero)
+    return np.float32(dx * dx + dy * dy + dz * dz)
+
+
+@njit(inline="always")
+def _least(values: Bits) -> np.int32:
+    least = _FAR
+    for index in range(len(values)):
+        least = min(least, values[index])
+    return least
+
+
+@njit(inline="always")
+def _next_block(floors: Bits, to_beat: np.int32) -> int:
+    """Takes the most promising block, or gives -1 once none can do better."""
+    floor = _least(floors)
+    if floor >= to_beat:
+        return -1
+    block = _first(floors, floor)
+    floors[block] = _FAR
+    return int(block)
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def _nearest_by_blocks(queries: Floats, points: Floats) -> Indices:
+    rows, columns, bounds = _in_blocks(points)
+    floors, gaps = np.empty(len(rows), np.int32), np.empty(_BLOCK, np.int32)
+    found = np.zeros((len(queries), 1), np.int64)
+    for query in range(len(queries)):
+        x, y, z = queries[query]
+        for index in range(len(floors)):
+            floors[index] = np.float32(_gap_to_block(bounds, index, x, y, z)).view(np.int32)
+        best = _FAR
+        for _ in range(len(floors)):
+            block = _next_block(floors, best)
+            if block < 0:
+                break
+            for place in range(_BLOCK):
+                gaps[place] = _gap(columns[block], place, x, y, z)
+            least = _least(gaps)
+            if least < best:
+                best, found[query, 0] = least, rows[block, _first(gaps, least)]
     return found
 
 
@@ -50,6 +137,8 @@ def farthest_points_of(points: Floats, count: int) -> Indices:
 @njit(cache=True, fastmath=True, nogil=True)
 def neighbours_of(queries: Floats, points: Floats, count: int) -> Indices:
     """One cloud: (Q, 3), (N, 3) -> (Q, count) indices into `points`, nearest first."""
+    if count == 1 and len(points) >= _FEWEST_FOR_BLOCKS and len(queries) >= _FEWEST_FOR_BLOCKS // 8:
+        return _nearest_by_blocks(queries, points)
     columns = np.ascontiguousarray(points.T)
     gaps = np.empty(len(points), np.int32)
     found = np.empty((len(queries), count), np.int64)
@@ -62,10 +151,8 @@ def neighbours_of(queries: Floats, points: Floats, count: int) -> Indices:
             least = min(least, gap)
         found[query, 0] = _first(gaps, least)
         for rank in range(1, count):
-            gaps[found[query, rank - 1]] = least = _FAR
-            for index in range(len(gaps)):
-                least = min(least, gaps[index])
-            found[query, rank] = _first(gaps, least)
+            gaps[found[query, rank - 1]] = _FAR
+            found[query, rank] = _first(gaps, _least(gaps))
     return found
 
 
@@ -94,25 +181,44 @@ def neighbours(queries: Floats, points: Floats, count: int, threads: int) -> Ind
 @njit(cache=True, fastmath=True, nogil=True)
 def _auction_of(bidders: Floats, goods: Floats, prices: Floats, step: np.float32) -> Indices:
     """Each bidder takes its cheapest good, and whoever is outbid goes next. Raises `prices`."""
-    columns = np.ascontiguousarray(goods.T)
-    costs, owners = np.empty(len(goods), np.int32), np.full(len(goods), -1)
+    rows, columns, bounds = _in_blocks(goods)
+    asked = prices[rows.ravel()]
+    asked[len(goods) :] = _NOT_FOR_SALE
+    asked = asked.reshape(rows.shape)
+    lowest = np.array([block.min() for block in asked])
+    floors, costs = np.empty(len(rows), np.int32), np.empty(_BLOCK, np.int32)
+    owners = np.full(len(goods), -1)
     for newcomer in range(len(bidders)):
         bidder = newcomer
         while bidder >= 0:
             x, y, z = bidders[bidder]
-            least = second = _FAR
-            for index in range(len(costs)):
-                distance = np.sqrt(np.int32(_gap(columns, index, x, y, z)).view(np.float32))
-                cost = np.float32(distance + prices[index]).view(np.int32)
-                costs[index] = cost
-                least = min(least, cost)
-            good = _first(costs, least)
-            if len(costs) > 1:
-                costs[good] = _FAR
-                for index in range(len(costs)):
-                    second = min(second, costs[index])
-                margin = np.int32(second).view(np.float32) - np.int32(least).view(np.float32)
-                prices[good] += margin + step
+            for index in range(len(floors)):
+                distance = np.sqrt(_gap_to_block(bounds, index, x, y, z))
+                floors[index] = np.float32(distance + lowest[index]).view(np.int32)
+            best, second, best_block, best_place = _FAR, _FAR, 0, 0
+            for _ in range(len(floors)):
+                block = _next_block(floors, second)
+                if block < 0:
+                    break
+                for place in range(_BLOCK):
+                    distance = np.sqrt(
+                        np.int32(_gap(columns[block], place, x, y, z)).view(np.float32)
+                    )
+                    costs[place] = np.float32(distance + asked[block, place]).view(np.int32)
+                least = _least(costs)
+                if least < best:
+                    best_block, best_place = block, _first(costs, least)
+                    costs[best_place] = best
+                    best, least = least, _least(costs)
+                second = min(second, least)
+
+            good = rows[best_block, best_place]
+            if len(goods) > 1:
+                margin = np.int32(second).view(np.float32) - np.int32(best).view(np.float32)
+                prices[good] = asked[best_block, best_place] = prices[good] + margin + step
+                lowest[best_block] = np.int32(_least(asked[best_block].view(np.int32))).view(
+                    np.float32
+                )
             bidder, owners[good] = owners[good], bidder
     return owners
 
