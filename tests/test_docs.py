@@ -1,3 +1,4 @@
+import re
 from dataclasses import fields
 
 import pytest
@@ -29,3 +30,21 @@ def test_rviz_shows_the_nodes_topics(path):
         *(f"completion/{name}" for name in ("input", "cloud", "markers")),
         *(f"scene/{name}" for name in ("cloud", "map", "grid")),
     }
+
+
+def test_the_manual_lists_every_launch_argument():
+    names = re.findall(r'^    "(\w+)": \(', (ROOT / "launch/complete.launch.py").read_text(), re.M)
+    listed = re.findall(r"^\| ((?:`\w+`,? )+)\|", (ROOT / "docs/robot.md").read_text(), re.M)
+    assert sorted(re.findall(r"\w+", "".join(listed))) == sorted(names)
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]

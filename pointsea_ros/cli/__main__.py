@@ -1,4 +1,4 @@
-"""`python -m pointsea_ros.cli`, which is how torchrun and Accelerate start the command."""
+"""`python -m pointsea_ros.cli`, which is how torchrun starts the command."""
 
 from pointsea_ros.cli import main
 

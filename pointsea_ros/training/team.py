@@ -1,4 +1,4 @@
-"""The processes that torchrun or Accelerate start. A process that is alone is a team of one.
+"""The processes that torchrun starts. A process that is alone is a team of one.
 
 Each takes a share of every batch, and their sums are what one process would have computed.
 """
