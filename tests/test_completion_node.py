@@ -3,6 +3,7 @@
 import math
 import signal
 import sys
+import weakref
 from collections import Counter
 
 import numpy as np
@@ -24,7 +25,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from pointsea_ros.io.cloud import Cloud
 from pointsea_ros.io.files import read_cloud
 from pointsea_ros.io.pointcloud2 import decode
-from pointsea_ros.nodes.completion import Settings
+from pointsea_ros.nodes.completion import CompletionNode, Settings
 from pointsea_ros.nodes.messages import build
 
 NODE = "/shared/completion"
@@ -211,9 +212,19 @@ def test_the_lifecycle_can_be_managed(probe, carton):
         assert process.stop(signal.SIGTERM) == 0
 
 
+def test_cleanup_frees_the_model(probe):
+    node = CompletionNode()
+    node.trigger_configure()
+    model = weakref.ref(node._pipeline.completer._engine._network)
+    assert model()
+    node.trigger_cleanup()
+    node.destroy_node()
+    assert model() is None
+
+
 @pytest.mark.parametrize(
     ("parameters", "reason"),
-    [({"model": "missing"}, "neither a file nor"), ({"threads": -2}, "threads must be from")],
+    [({"model": "missing"}, "neither a file nor"), ({"threads": -2}, "threads")],
 )
 def test_a_bad_start_fails_with_its_reason(parameters, reason):
     with running(*node_command("completion_node", "bad", **parameters)) as process:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pointsea_ros.arrays import Array
+from pointsea_ros.arrays import Array, sphere_directions
 from pointsea_ros.completion.background import Plane, below, find_support, seen_through
 from pointsea_ros.completion.box import Box, fit_box
 from pointsea_ros.completion.convention import observe_in_box, with_surface_of
@@ -109,6 +109,13 @@ class Completer:
         wholes = self._complete(list(scans.values()), [boxes[index] for index in scans], scene)
         results |= zip(scans, wholes, strict=True)
         return [results[index] for index in range(len(objects))]
+
+    def warm_up(self) -> None:
+        """Compile what every size of batch needs, so that no later call waits for it."""
+        dome = 0.05 * sphere_directions(2000)[1000:] + np.array([0, 0, 1])
+        self.complete_many([dome] * (2 * self._engine.batch_size - 1))
+        if self._drafter:
+            self._drafter.warm_up()
 
     def _complete(
         self, scans: list[_Scan], boxes: list[Box | None], scene: Array

@@ -11,13 +11,17 @@ from pointsea_ros.models.backbones import TimmBackbone
 from pointsea_ros.models.devices import has_bfloat16
 from pointsea_ros.models.networks import Network
 
-# Bounds a batch's memory: 64 objects of the default model, and 16 at the paper's size.
-_INPUT_POINTS_AT_ONCE = 32768
+# The largest batch: 64 objects of the default model on a GPU, and 8 on a CPU.
+_INPUT_POINTS_AT_ONCE = {"cuda": 32768, "cpu": 4096}
 _USUAL_ROWS = 512
 
 
 class Engine:
-    """Takes the network over: afterwards it is good for inference through `run` alone."""
+    """Takes the network over: afterwards it is good for inference through `run` alone.
+
+    Each new size of batch costs time and memory for its kernels, so only powers of two are run.
+    A GPU pads a batch to the next, and a CPU runs it in parts.
+    """
 
     def __init__(self, network: Network, device: torch.device, bfloat16: bool = True) -> None:
         self.config, self.device = network.config, device
@@ -25,7 +29,9 @@ class Engine:
         self._network = _prepared(network, self._bfloat16).to(device)
         if self._bfloat16 and device.type == "cpu":
             _pack_linears(self._network)
-        self.batch_size = max(_INPUT_POINTS_AT_ONCE // self.config.input_points, 1)
+        self.batch_size = _power_of_two(
+            _INPUT_POINTS_AT_ONCE[device.type] // self.config.input_points
+        )
         self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
         if device.type == "cuda":
             self._record_graphs()
@@ -39,14 +45,16 @@ class Engine:
         """
         results, start = [], 0
         while start < len(points):
-            rows = slice(start, start + self.batch_size)
+            left = len(points) - start
+            count = min(self.batch_size, left if self._graphs else _power_of_two(left))
+            rows = slice(start, start + count)
             try:
                 results.append(self._run_batch(points[rows], context[rows]).cpu())
-                start += len(results[-1])
+                start += count
             except torch.OutOfMemoryError:
-                if len(points[rows]) == 1:
+                if count == 1:
                     raise
-                self.batch_size = len(points[rows]) // 2
+                self.batch_size = _power_of_two(count - 1)
         return results[0] if len(results) == 1 else torch.cat(results)
 
     def _run_batch(self, points: Tensor, context: Tensor) -> Tensor:
@@ -87,6 +95,10 @@ class Engine:
                 except RuntimeError as error:
                     logging.getLogger("pointsea_ros").warning("no CUDA graphs: %s", error)
                     return
+
+
+def _power_of_two(most: int) -> int:
+    return 1 << max(most.bit_length() - 1, 0)
 
 
 def _prepared(network: Network, bfloat16: bool) -> Network:

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
 import torch
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from pointsea_ros.arrays import sphere_directions
 from pointsea_ros.completion import Box, Completer
 from pointsea_ros.completion.tracking import TIMEOUT_SECONDS
 from pointsea_ros.io.pointcloud2 import decode
@@ -73,8 +71,7 @@ class CompletionNode(WorkerNode[Settings]):
         settings = self.settings.current
         settings.use_threads()
         completer = Completer(settings.model, settings.device)
-        # Compiles the kernels, so that the first cloud does not wait for them.
-        completer.complete(0.05 * sphere_directions(2000)[1000:] + np.array([0, 0, 1]))
+        completer.warm_up()
         self._pipeline = ObjectPipeline(completer)
         self.get_logger().info(f"model '{settings.model}' on {completer.device}")
 
