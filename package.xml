@@ -16,6 +16,7 @@
   <depend>std_msgs</depend>
 
   <!-- torch and the other Python libraries come from pip: see requirements.txt. -->
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

@@ -12,6 +12,7 @@ from pointsea_ros.cli.importing import import_model
 from pointsea_ros.cli.scene import scene
 from pointsea_ros.cli.train import train
 from pointsea_ros.cli.view import view
+from pointsea_ros.cores import share_cores
 
 app = typer.Typer(
     help="Complete partial point clouds with PointSea.",
@@ -30,6 +31,12 @@ app.command()(train)
 app.command("eval")(evaluate)
 app.command("import")(import_model)
 app.command()(bench)
+
+
+@app.callback()
+def _before_any_command(context: typer.Context) -> None:
+    if context.invoked_subcommand != "bench":  # which times the library as a caller gets it
+        share_cores()
 
 
 def main() -> None:

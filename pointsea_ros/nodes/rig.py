@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import rclpy
+from ament_index_python import get_package_share_path
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import deserialize_message
@@ -37,6 +38,8 @@ def completion_rig(camera_pose: Array, device: str = "auto") -> Iterator["Rig"]:
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="87")
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    profile = get_package_share_path("pointsea_ros") / "config/fastdds.xml"
+    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))  # as the launch files do
     arguments = "--ros-args", "-p", f"device:={device}", "--log-level", "error"
     with subprocess.Popen([sys.executable, "-c", _START, *arguments]) as process:
         try:

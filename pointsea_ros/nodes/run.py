@@ -6,6 +6,8 @@ import sys
 from importlib import import_module
 from threading import Event
 
+from pointsea_ros.cores import share_cores
+
 
 def run(module: str, node_class: str) -> int:
     """Takes the node by name, so that signals are handled before the slow imports begin."""
@@ -14,6 +16,7 @@ def run(module: str, node_class: str) -> int:
         # During start-up there is nothing to save, and compiled imports do not unwind well.
         signal.signal(number, lambda *_: stop.set() if spinning.is_set() else os._exit(0))
 
+    share_cores()
     import rclpy
     from rclpy.exceptions import ParameterException
     from rclpy.executors import SingleThreadedExecutor
