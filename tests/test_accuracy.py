@@ -9,7 +9,7 @@ import pytest
 from pointsea_ros.training.evaluation import metrics
 
 
-def test_measures_match_values_worked_out_by_hand():
+def test_measures_match_values_worked_out_separately():
     assert metrics.f_score(np.array([0, 0, 0, 1]), np.array([0, 1]), 0.5) == pytest.approx(0.6)
     right = np.array([False, True, False, True])
     assert metrics.auroc(np.array([0.1, 0.4, 0.5, 0.9]), right) == 0.75
@@ -29,17 +29,18 @@ def test_the_shipped_model_by_the_independent_scorer(data, completer):
         assert scores[group][0] <= limit
 
 
-def test_eval_on_real_scans(pointsea, data):
-    status, said = pointsea("eval", data / "scans/real_depth.npz", data / "real/kitti", "--json")
-    assert status == 0
-    depth, _, cars = json.loads(said).values()
+def test_eval_on_real_scans(pointsea, data, tmp_path):
+    sets = data / "scans/real_depth.npz", data / "real/kitti"
+    assert pointsea("eval", *sets, "-o", tmp_path / "scores.json")[0] == 0
+    depth, _, cars = json.loads((tmp_path / "scores.json").read_text()).values()
     assert depth["input"]["CD"] == pytest.approx(55.3, abs=0.05)
     assert depth["model, no up or sensor"]["CD"] < 0.75 * depth["input"]["CD"]
     assert cars["model"]["IoU"] > cars["input"]["IoU"] + 0.1
 
 
-def test_completion_buys_grasps_and_halves_the_centres_error(pointsea, data):
-    [table] = json.loads(pointsea("eval", data / "scans/val.npz", "--grasps", "--json")[1]).values()
+def test_completion_buys_grasps_and_halves_the_centres_error(pointsea, data, tmp_path):
+    pointsea("eval", data / "scans/val.npz", "--grasps", "-o", tmp_path / "scores.json")
+    [table] = json.loads((tmp_path / "scores.json").read_text()).values()
     assert table["model"]["centre error, mm"] < table["partial cloud"]["centre error, mm"] / 2
     assert table["model"]["valid grasps"] > table["convex hull"]["valid grasps"]
     assert table["true shape"]["valid grasps"] > 0.95

@@ -18,6 +18,7 @@ from pointsea_ros.io.cloud import Cloud
 from pointsea_ros.io.datasets.kitti_labels import read_object_labels
 from pointsea_ros.io.messages import Messages
 from pointsea_ros.io.pointcloud2 import decode
+from pointsea_ros.io.transforms import nanoseconds
 from pointsea_ros.nodes.messages import message_class
 
 SECOND = 10**9
@@ -168,16 +169,16 @@ def test_kittis_boxes_pose_a_benchmarks_model(pointsea, probe, data, spot_model,
         with running(*node_command("completion_node", "boxed", model=spot_model), *remaps):
             frames = probe.listen(CompletedObjectArray, "/boxed/completion/objects")
             with running("pointsea", "play", kitti, "--rate", 0.2, "--wait-for", "/segments"):
-                probe.wait(lambda: frames)
+                probe.wait(lambda: any(len(frame.objects) > 1 for frame in frames))
     else:
         pointsea("convert", kitti, "-o", tmp_path / "bag")
         pointsea("complete", tmp_path / "bag", "-o", tmp_path / "out", "--model", spot_model)
         frames = read(tmp_path / "out")["/completion/objects"]
 
-    name = (
-        f"{(frames[0].header.stamp.sec - 1) * 10 + frames[0].header.stamp.nanosec // 10**8:06}.txt"
-    )
+    frame = max(frames, key=lambda frame: len(frame.objects))
+    name = f"{(nanoseconds(frame.header.stamp) - SECOND) // (SECOND // 10):06}.txt"
     boxes = read_object_labels(kitti / "label_2" / name, kitti / "calib" / name)
     spots = [box.centre + box.rotation @ (0.5, -0.25, 0.1) * box.size.max() for box in boxes]
-    misses = [gaps(spots[o.id - 1][None], decode(o.cloud).points) for o in frames[0].objects]
+    # Where the sensor saw through the spot, it is rightly gone.
+    misses = [gaps(spots[o.id - 1][None], decode(o.cloud).points) for o in frame.objects]
     assert min(misses) < 0.01

@@ -1,4 +1,4 @@
-"""The benchmarks' measures and losses, against values worked out on paper."""
+"""The benchmarks' measures and losses, against values worked out separately."""
 
 from math import exp
 

@@ -10,7 +10,7 @@ model:
   refiner_widths: [96, 48]
   dropout: 0
 
-scans: 16000
+scans: 32000
 batch_size: 16
 warmup_scans: 500
 averaged_steps: 50

@@ -6,7 +6,7 @@ model:
   seed_points: 64
   upsampling: [2, 2]
 
-scans: 16000
+scans: 32000
 batch_size: 16
 warmup_scans: 500
 averaged_steps: 50

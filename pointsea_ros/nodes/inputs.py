@@ -15,7 +15,7 @@ from pointsea_ros.io.transforms import TransformTree
 
 # Deep enough for a burst of one cloud per object: the node, not DDS, chooses what to drop.
 _DEPTH = 100
-_CAMERA_INFO_WAIT_SECONDS = 0.5
+_CAMERA_INFO_WAIT_SECONDS = 4.0  # Fast DDS resends a message that images crowded out within three
 
 
 class MatchedSubscription:
