@@ -64,6 +64,21 @@ def test_pcn_keeps_to_its_list(tmp_path):
     assert [item.category for item in opened("pcn", tmp_path).items] == ["car"]
 
 
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("pcn", "PCN.json"),
+        ("shapenet-part", "synsetoffset2category.txt"),
+        ("ssc-pc", "test_database.yaml"),
+    ],
+)
+@pytest.mark.parametrize("content", ["[1,", "[{}]"])
+def test_a_damaged_list_is_named(name, path, content, tmp_path):
+    write(miniatures.make(name, tmp_path) / path, content)
+    with pytest.raises(ValueError, match=f"{path} is not the list"):
+        BENCHMARKS[name](tmp_path, "test")
+
+
 def test_shapenet55_removes_what_is_nearest_each_corner(tmp_path):
     levels = first_tests(opened("shapenet55", tmp_path), replace(SMALL, input_points=1024))
     assert {level: len(pairs) for level, pairs in levels.items()} == {"S": 8, "M": 8, "H": 8}

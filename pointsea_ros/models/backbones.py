@@ -70,7 +70,8 @@ class TimmBackbone(nn.Module):
             import timm
         except ImportError as error:
             raise ValueError(f"the backbone '{self._name}' needs timm: pip install timm") from error
-        if not timm.is_model(self._name):
-            raise ValueError(f"timm has no model '{self._name}'")
         size: dict[str, Any] = {"img_size": self._resolution} if "vit" in self._name else {}
-        return timm.create_model(self._name, pretrained, in_chans=1, num_classes=0, **size)
+        try:
+            return timm.create_model(self._name, pretrained, in_chans=1, num_classes=0, **size)
+        except RuntimeError as error:
+            raise ValueError(f"timm has no model '{self._name}': {error}") from error

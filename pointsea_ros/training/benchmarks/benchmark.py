@@ -1,12 +1,15 @@
 """What every benchmark is: a list of shapes, and a protocol that makes pairs of them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import yaml
 from numpy.random import Generator
 from torch.utils.data import Dataset
 
@@ -83,6 +86,15 @@ class Pairs(Dataset[Pair]):
 @lru_cache(4)
 def _shuffled(count: int, seed: int, epoch: int) -> Array:
     return np.random.default_rng([seed, epoch, 0]).permutation(count)
+
+
+@contextmanager
+def listing(path: Path) -> Iterator[str]:
+    """The text of a data set's list. What goes wrong in parsing it is blamed on the file."""
+    try:
+        yield path.read_text("utf-8-sig")
+    except (ValueError, KeyError, TypeError, AttributeError, yaml.YAMLError) as error:
+        raise ValueError(f"{path} is not the list that this benchmark has ({error})") from error
 
 
 def read_points(path: Path) -> Array:

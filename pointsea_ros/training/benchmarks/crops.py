@@ -14,6 +14,7 @@ from pointsea_ros.training.benchmarks.benchmark import (
     Item,
     Pair,
     in_unit_sphere,
+    listing,
     random_sample,
     read_points,
 )
@@ -60,10 +61,13 @@ def _cropped(shape: Array, radii: tuple[float, ...], count: int, rng: Generator)
 
 class ShapeNetPart(SphericalCrops):
     def list_items(self) -> list[Item]:
-        rows = (self.folder / "synsetoffset2category.txt").read_text("utf-8-sig").lower().split()
-        names = dict(zip(rows[1::2], rows[::2], strict=True))
-        listing = self.folder / f"train_test_split/shuffled_{self.split}_file_list.json"
-        shapes = [entry.split("/")[-2:] for entry in json.loads(listing.read_text("utf-8-sig"))]
+        with listing(self.folder / "synsetoffset2category.txt") as text:
+            rows = filter(None, map(str.split, text.lower().splitlines()))
+            names = {synset: name for name, synset in rows}
+        with listing(
+            self.folder / f"train_test_split/shuffled_{self.split}_file_list.json"
+        ) as text:
+            shapes = [entry.split("/")[-2:] for entry in json.loads(text)]
         return [
             Item(names[synset], self.folder / synset / "points" / f"{name}.pts")
             for synset, name in shapes

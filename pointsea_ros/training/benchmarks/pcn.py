@@ -9,6 +9,7 @@ from pointsea_ros.training.benchmarks.benchmark import (
     Benchmark,
     Item,
     Pair,
+    listing,
     mirrored,
     random_sample,
     read_points,
@@ -24,12 +25,11 @@ class PCN(Benchmark):
 
     def list_items(self) -> list[Item]:
         """Those of the list in the folder. The download comes without one, and holds no others."""
-        listings = [self.folder / name for name in ("PCN.json", "ShapeNet.json")]
-        if listing := next((path for path in listings if path.exists()), None):
-            categories = json.loads(listing.read_text("utf-8-sig"))
-            shapes = [
-                (c["taxonomy_id"], name) for c in categories for name in c.get(self.split, ())
-            ]
+        lists = [self.folder / name for name in ("PCN.json", "ShapeNet.json")]
+        if found := next((path for path in lists if path.exists()), None):
+            with listing(found) as text:
+                by_synset = {c["taxonomy_id"]: c.get(self.split, ()) for c in json.loads(text)}
+            shapes = [(synset, name) for synset, names in by_synset.items() for name in names]
         else:
             paths = sorted(self.folder.glob(f"{self.split}/complete/*/[!.]*.pcd"))
             shapes = [(path.parent.name, path.stem) for path in paths]

@@ -12,6 +12,7 @@ from pointsea_ros.training.benchmarks.benchmark import (
     Benchmark,
     Item,
     Pair,
+    listing,
     random_sample,
     read_points,
 )
@@ -26,17 +27,11 @@ class _Scenes(Benchmark):
 
     def list_items(self) -> list[Item]:
         split = "train" if self.split == "train" else "test"
-        listing = self.folder / f"{split}_database.yaml"
-        try:
-            scenes = yaml.safe_load(listing.read_bytes()) or []
-            return [
-                Item(
-                    s["scene"], f"{split if self.filed_by_split else s['scene']}/{s['scene_name']}"
-                )
-                for s in scenes
-            ]
-        except (yaml.YAMLError, KeyError, TypeError) as error:
-            raise ValueError(f"{listing} does not list each scene and its scene_name") from error
+        with listing(self.folder / f"{split}_database.yaml") as text:
+            scenes = [(entry["scene"], entry["scene_name"]) for entry in yaml.safe_load(text)]
+        return [
+            Item(kind, f"{split if self.filed_by_split else kind}/{name}") for kind, name in scenes
+        ]
 
     def draw(self, item: Item, config: Config, rng: Generator) -> Pair:
         partial = read_points(self.folder / f"{item.source}_input.npy")

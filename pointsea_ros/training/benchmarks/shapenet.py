@@ -14,6 +14,7 @@ from pointsea_ros.training.benchmarks.benchmark import (
     Pair,
     even_sample,
     in_unit_sphere,
+    listing,
     mirrored,
     random_sample,
     read_points,
@@ -27,8 +28,8 @@ _PROJECTED_VIEWS = 16
 
 class _Listed(Benchmark):
     def list_items(self) -> list[Item]:
-        listing = self.folder / ("train.txt" if self.split == "train" else "test.txt")
-        names = [Path(line).stem for line in listing.read_text("utf-8-sig").split()]
+        with listing(self.folder / ("train.txt" if self.split == "train" else "test.txt")) as text:
+            names = [Path(line).stem for line in text.split()]
         return [Item(category_of(name.partition("-")[0]), name) for name in names]
 
     def beside_lists(self, name: str) -> Path:
