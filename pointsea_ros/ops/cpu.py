@@ -50,9 +50,9 @@ def _in_blocks(points: Floats) -> tuple[Indices, Floats, Floats]:
                 cells[row] |= (cell >> bit & 1) << 3 * bit + axis
     starts = np.cumsum(np.bincount(cells + 1))
     rows = np.empty(-(-len(points) // _BLOCK) * _BLOCK, np.int64)
-    for row, cell in enumerate(cells):
-        rows[starts[cell]] = row
-        starts[cell] += 1
+    for row in range(len(points)):
+        rows[starts[cells[row]]] = row
+        starts[cells[row]] += 1
     rows[len(points) :] = rows[len(points) - 1]
 
     count = len(rows) // _BLOCK
@@ -195,7 +195,7 @@ def _auction_of(bidders: Floats, goods: Floats, prices: Floats, step: np.float32
             for index in range(len(floors)):
                 distance = np.sqrt(_gap_to_block(bounds, index, x, y, z))
                 floors[index] = np.float32(distance + lowest[index]).view(np.int32)
-            best, second, best_block, best_place = _FAR, _FAR, 0, 0
+            best, second, best_block, best_place = _FAR, _FAR, 0, np.int32(0)
             for _ in range(len(floors)):
                 block = _next_block(floors, second)
                 if block < 0:
