@@ -6,6 +6,7 @@ import runpy
 import numpy as np
 import pytest
 
+from pointsea_ros.io.files import read_cloud
 from pointsea_ros.training.evaluation import metrics
 
 
@@ -25,8 +26,15 @@ def test_the_shipped_model_by_the_independent_scorer(data, completer):
     scores = scorer["evaluate"](
         data / "scans/val.npz", lambda points, up: completer.complete(points, up=up).points
     )
-    for group, limit in {"tabletop": 25, "furniture": 30, "vehicle": 20}.items():
+    for group, limit in {"tabletop": 18, "furniture": 24, "vehicle": 16}.items():
         assert scores[group][0] <= limit
+
+
+@pytest.mark.parametrize("known", [{}, {"up": (0, 0, 1)}, {"sensor": None}], ids=str)
+def test_a_real_lamp_post_stays_thin(data, completer, known):
+    scan = read_cloud(data / "real/clouds/lamppost.pcd").points
+    whole = completer.complete(scan, **known).points
+    assert np.quantile(metrics.gaps(whole, scan), 0.9) < 0.3
 
 
 def test_eval_on_real_scans(pointsea, data, tmp_path):
