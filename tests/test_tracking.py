@@ -61,8 +61,15 @@ def test_the_error_falls_as_views_add_up(step, scene):
         detections = step(1 + view / 10, seen, range(1, 6), fuse=True)
         clouds = [transformed(d.completed.points, seen.camera_pose) for d in detections]
         errors.append(np.mean(list(map(chamfer, clouds, truths))))
-    print(errors)
     assert errors[4] < errors[2] < errors[0]
+
+
+def test_a_still_object_keeps_its_views_where_rays_are_sparse(step):
+    counts = []
+    for view, degrees in enumerate((0, 60, 120)):
+        detections = step(1 + view / 10, table_scene(3, 320, 240, degrees), range(1, 6), fuse=True)
+        counts.append([d.completed.observed.sum() for d in detections])
+    assert (np.diff(counts, axis=0) > 0).all()
 
 
 def test_a_moved_object_is_not_fused_with_where_it_was(step, scene):

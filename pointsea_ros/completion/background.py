@@ -65,11 +65,15 @@ def below(points: Array, support: Plane, size: float) -> Array:
     return support.heights(points) < -_TOLERANCE * size
 
 
-def seen_through(points: Array, returns: Array, sensor: Array, size: float) -> Array:
+def seen_through(
+    points: Array, returns: Array, sensor: Array, size: float, ray_gap: float = 0
+) -> Array:
     """(N,) bool: every ray that passed close to the point went on beyond it.
 
     A ray that an occluder stopped is a short one, so whatever lies behind the occluder is safe.
+    Given the `ray_gap` at the object, so is a point between the last ray to hit it and the next.
     """
+    size = max(size, ray_gap * _CELLS_PER_SIZE)
     towards = points.mean(0) - sensor
     axes, distance = axes_around(unit(towards)), np.linalg.norm(towards)
 

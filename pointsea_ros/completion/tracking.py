@@ -66,7 +66,9 @@ class Track:
         if sensor is None:
             return bool(np.quantile(gaps, 0.9) < _STILL)
         # Had it moved, the sensor would now see through some of where it was, or the other way.
-        vanished = seen_through(old, np.concatenate([new, background]), sensor, self.size)
+        returns = np.concatenate([new, background])
+        ray_gap = np.median(KDTree(new).query(new[:: len(new) // 64 + 1], [2])[0])
+        vanished = seen_through(old, returns, sensor, self.size, float(ray_gap))
         return bool(
             vanished.mean() < 0.04
             and self.distance(new[:: len(new) // 64 + 1], self.seconds) < 0.06
