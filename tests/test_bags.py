@@ -7,7 +7,6 @@ from contextlib import closing
 import numpy as np
 import pytest
 import yaml
-from diagnostic_msgs.msg import DiagnosticArray
 from geometry import gaps
 from pointsea_ros.msg import CompletedObjectArray
 from rclpy.serialization import deserialize_message
@@ -128,9 +127,9 @@ def play_through_nodes(probe, source, topic, frames, segment=()):
     with running(*completion), running(*(segment or ("true",))):
         heard = probe.listen(CompletedObjectArray, "/replay/completion/objects")
         # A short recording can end before discovery does, so first hear from every node.
-        reports = probe.listen(DiagnosticArray, "/diagnostics")
-        nodes = {"/replay/completion", *(["/replay/segment"] if segment else [])}
-        probe.wait(lambda: nodes <= {report.status[0].name for report in reports})
+        probe.diagnosis("/replay/completion")
+        if segment:
+            probe.diagnosis("/replay/segment")
         waits = [word for name in {topic, frames} for word in ("--wait-for", name)]
         with running("pointsea", "play", source, *waits) as player:
             probe.wait(lambda: player.popen.poll() is not None and heard)

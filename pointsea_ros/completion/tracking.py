@@ -66,13 +66,10 @@ class Track:
         if sensor is None:
             return bool(np.quantile(gaps, 0.9) < _STILL)
         # Had it moved, the sensor would now see through some of where it was, or the other way.
-        returns = np.concatenate([new, background])
-        ray_gap = np.median(KDTree(new).query(new[:: len(new) // 64 + 1], [2])[0])
+        returns, sample = np.concatenate([new, background]), new[:: len(new) // 64 + 1]
+        ray_gap = np.median(KDTree(new).query(sample, [2])[0])
         vanished = seen_through(old, returns, sensor, self.size, float(ray_gap))
-        return bool(
-            vanished.mean() < 0.04
-            and self.distance(new[:: len(new) // 64 + 1], self.seconds) < 0.06
-        )
+        return bool(vanished.mean() < 0.04 and self.distance(sample, self.seconds) < 0.06)
 
 
 class Tracker:
