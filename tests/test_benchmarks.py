@@ -236,14 +236,28 @@ def test_mistakes_are_named(pointsea, tmp_path, arguments, message):
     assert (status, message in said, (tmp_path / "out").exists()) == (1, True, False), said
 
 
-def in_a_team(*arguments):
+def in_a_team(*arguments, program=("-m", "pointsea_ros.cli")):
     launcher = "-m", "torch.distributed.run", "--nproc-per-node", 2, "--master-addr", "127.0.0.1"
     port = "--master-port", 20000 + os.getpid() % 9000
-    command = sys.executable, *launcher, *port, "-m", "pointsea_ros.cli", *arguments
+    command = sys.executable, *launcher, *port, *program, *arguments
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
     run = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     return run.stdout
+
+
+def test_a_team_leaves_no_thread_to_abort_the_exit(tmp_path):
+    script = tmp_path / "member.py"
+    script.write_text(
+        "import pathlib, torch\n"
+        "from pointsea_ros.training import team\n"
+        "with team.joined(torch.device('cpu')):\n"
+        "    torch.optim.AdamW(torch.nn.Linear(1, 1).parameters())\n"
+        "    team.total(torch.ones(1))\n"
+        "print([name.read_text() for name in pathlib.Path('/proc/self/task').glob('*/comm')])\n"
+    )
+    threads = in_a_team(program=[script])
+    assert threads.count("[") == 2 and "gloo" not in threads
 
 
 @pytest.mark.parametrize("benchmark", ["nyucad-pc", None])

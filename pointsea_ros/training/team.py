@@ -6,6 +6,7 @@ Each takes a share of every batch, and their sums are what one process would hav
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any, TypeVar
 
 import torch
@@ -24,6 +25,9 @@ def joined(device: torch.device) -> Iterator[torch.device]:
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
+    # An optimiser imports this, and its default arguments hold on to any group that exists by
+    # then. That group's threads would outlive the interpreter, and at times abort its exit.
+    import_module("torch.distributed.nn")
     distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
     try:
         yield device
