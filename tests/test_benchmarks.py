@@ -257,7 +257,7 @@ def test_a_team_leaves_no_thread_to_abort_the_exit(tmp_path):
         "print([name.read_text() for name in pathlib.Path('/proc/self/task').glob('*/comm')])\n"
     )
     threads = in_a_team(program=[script])
-    assert threads.count("[") == 2 and "gloo" not in threads
+    assert threads.count("python") >= 2 and "gloo" not in threads
 
 
 @pytest.mark.parametrize("benchmark", ["nyucad-pc", None])

@@ -42,6 +42,7 @@ def read_text(path: Path) -> Cloud:
         quotechar='"',
         usecols=list(used.values()),
         converters=_number,
+        encoding=None,  # or numpy 1 gives the converter bytes
         ndmin=2,
     )
     return Cloud.from_columns({k: v for k, v in zip(used, table.T, strict=True) if k != "_last"})
