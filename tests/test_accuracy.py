@@ -26,7 +26,7 @@ def test_the_shipped_model_by_the_independent_scorer(data, completer):
     scores = scorer["evaluate"](
         data / "scans/val.npz", lambda points, up: completer.complete(points, up=up).points
     )
-    for group, limit in {"tabletop": 18, "furniture": 24, "vehicle": 16}.items():
+    for group, limit in {"tabletop": 17.5, "furniture": 23, "vehicle": 15}.items():
         assert scores[group][0] <= limit
 
 
