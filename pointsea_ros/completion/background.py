@@ -27,6 +27,8 @@ class Plane:
 
 def find_support(points: Array, background: Array, up: Array | None) -> Plane | None:
     """The table or ground under the object, if the background shows one all around it."""
+    if len(background) < _FEWEST_SUPPORT_POINTS:
+        return None
     sample = points[:: len(points) // 512 + 1]
     centre = np.median(sample, axis=0)
     size = 2 * np.quantile(np.linalg.norm(sample - centre, axis=1), 0.97)

@@ -2,10 +2,11 @@
 
 import numpy as np
 from numba import njit
+from torch import from_numpy
 
 from pointsea_ros.arrays import Array
 from pointsea_ros.completion.inference import Output
-from pointsea_ros.ops.cpu import neighbours_of
+from pointsea_ros.ops import neighbours
 
 
 def merge(measured: Array, predicted: Output, impossible: Array) -> tuple[Array, Array, Output]:
@@ -38,7 +39,7 @@ def merge(measured: Array, predicted: Output, impossible: Array) -> tuple[Array,
 
 def _gaps(queries: Array, points: Array, rank: int) -> tuple[Array, Array]:
     """The distance from each query to its `rank`-th nearest point, and that point's row."""
-    rows = neighbours_of(np.ascontiguousarray(queries), points, rank)[:, -1]
+    rows = neighbours(from_numpy(queries[None]), from_numpy(points[None]), rank).numpy()[0, :, -1]
     return np.linalg.norm(queries - points[rows], axis=1), rows
 
 

@@ -14,6 +14,7 @@ from pointsea_ros.models.networks import Network
 # The largest batch: 64 objects of the default model on a GPU, and 8 on a CPU.
 _INPUT_POINTS_AT_ONCE = {"cuda": 32768, "cpu": 4096}
 _USUAL_ROWS = 512
+_FUSED_ACTIVATIONS: dict[type, str] = {nn.GELU: "gelu", nn.ReLU: "relu"}
 
 
 class Engine:
@@ -121,17 +122,21 @@ def _prepared(network: Network, bfloat16: bool) -> Network:
 class _PackedLinear(nn.Module):
     """A bfloat16 layer whose weights are laid out for oneDNN once, not on every call."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, activation: str = "none") -> None:
         super().__init__()
         weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.data, _USUAL_ROWS)
-        self._arguments = weight, linear.bias if linear.bias is None else linear.bias.data
+        bias = linear.bias if linear.bias is None else linear.bias.data
+        self._arguments = weight, bias, activation, [], "none"
 
     def forward(self, features: Tensor) -> Tensor:
-        run = torch.ops.mkldnn._linear_pointwise.default
-        return run(features.bfloat16(), *self._arguments, "none", [], "")
+        return torch.ops.mkldnn._linear_pointwise.default(features.bfloat16(), *self._arguments)
 
 
 def _pack_linears(network: nn.Module) -> None:
+    if isinstance(network, nn.Sequential):
+        for index, (layer, after) in enumerate(pairwise(list(network))):
+            if type(layer) is nn.Linear and (fused := _FUSED_ACTIVATIONS.get(type(after))):
+                network[index], network[index + 1] = _PackedLinear(layer, fused), nn.Identity()
     for name, child in network.named_children():
         if type(child) is nn.Linear:
             network.register_module(name, _PackedLinear(child))
