@@ -126,7 +126,7 @@ class _PackedLinear(nn.Module):
         super().__init__()
         weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.data, _USUAL_ROWS)
         bias = linear.bias if linear.bias is None else linear.bias.data
-        self._arguments = weight, bias, activation, [], "none"
+        self._arguments: tuple[object, ...] = weight, bias, activation, [], "none"
 
     def forward(self, features: Tensor) -> Tensor:
         return torch.ops.mkldnn._linear_pointwise.default(features.bfloat16(), *self._arguments)
