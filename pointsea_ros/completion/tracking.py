@@ -69,7 +69,10 @@ class Track:
         returns, sample = np.concatenate([new, background]), new[:: len(new) // 64 + 1]
         ray_gap = np.median(KDTree(new).query(sample, [2])[0])
         vanished = seen_through(old, returns, sensor, self.size, float(ray_gap))
-        return bool(vanished.mean() < 0.04 and self.distance(sample, self.seconds) < 0.06)
+        # The surface is kept as so few points that a view right on it is still their spacing away.
+        spacing = KDTree(self.surface).query(self.surface, [2])[0].mean() / self.size
+        off_surface = self.distance(sample, self.seconds) - spacing
+        return bool(vanished.mean() < 0.04 and off_surface < _STILL)
 
 
 class Tracker:
