@@ -8,9 +8,25 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
+def centroid(points: Array) -> Array:
+    """`points.mean(0)`, which is many times slower on so few columns."""
+    return np.ones(len(points), points.dtype) @ points / max(len(points), 1)
+
+
+def lengths(vectors: Array) -> Array:
+    """(..., C) -> (...). Likewise quicker than `np.linalg.norm`."""
+    return np.sqrt(np.einsum("...c,...c->...", vectors, vectors))
+
+
 def unit(vectors: Array) -> Array:
     """Scale (..., C) to length one. A zero vector stays zero."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+    return vectors / np.maximum(lengths(vectors), 1e-30)[..., None]
+
+
+def cross(first: Array, second: Array) -> Array:
+    """Of two single vectors, for which `np.cross` takes ten times as long."""
+    (a, b, c), (x, y, z) = first.tolist(), second.tolist()
+    return np.array([b * z - c * y, c * x - a * z, a * y - b * x])
 
 
 def sphere_directions(count: int) -> Array:
@@ -24,9 +40,9 @@ def sphere_directions(count: int) -> Array:
 def axes_around(direction: Array) -> Array:
     """(3, 3) right-handed orthonormal rows, the last of which is `direction`."""
     z = unit(direction)
-    x = np.eye(3)[np.argmin(np.abs(z))]
-    x = unit(x - (x @ z) * z)
-    return np.array([x, z[[1, 2, 0]] * x[[2, 0, 1]] - z[[2, 0, 1]] * x[[1, 2, 0]], z])
+    least = np.abs(z).argmin()
+    x = unit(np.eye(3)[least] - z[least] * z)
+    return np.array([x, cross(z, x), z])
 
 
 def is_measured(points: Array) -> Array:

@@ -7,7 +7,7 @@ search starts from the cloud's principal axes, so its answer turns with the clou
 import numpy as np
 from numba import njit
 
-from pointsea_ros.arrays import Array, axes_around, sphere_directions, unit
+from pointsea_ros.arrays import Array, axes_around, centroid, lengths, sphere_directions, unit
 
 _HEADING_STEPS = 30
 _HEADINGS = np.arange(_HEADING_STEPS) * (np.pi / 2 / _HEADING_STEPS)
@@ -17,8 +17,8 @@ _NUDGES = np.array([(x, y, 0) for x in (-1, 0, 1) for y in (-1, 0, 1)])
 
 def dominant_axes(points: Array, up: Array | None) -> Array:
     """(N, 3) -> (3, 3) orthonormal rows. The last is `up`, or the main face's normal."""
-    points = points - points.mean(0)
-    points /= np.linalg.norm(points, axis=1).max() or 1
+    points = points - centroid(points)
+    points /= lengths(points).max() or 1
     normal = _main_normal(points) if up is None else up
     level = axes_around(normal)[:2]
     x, y = _principal_axes(points @ level.T) @ level

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numba import njit
 
-from pointsea_ros.arrays import Array, axes_around, unit
+from pointsea_ros.arrays import Array, axes_around, centroid, lengths
 from pointsea_ros.completion.axes import dominant_axes
 
 # Lengths are shares of the object's size.
@@ -12,6 +13,7 @@ _TOLERANCE = 0.015
 _REACH = 1.5
 _TOUCHING = 0.12
 _CELLS_PER_SIZE = 100
+_LAST_CELL = 2 * _CELLS_PER_SIZE
 _FEWEST_SUPPORT_POINTS = 50
 
 
@@ -31,9 +33,9 @@ def find_support(points: Array, background: Array, up: Array | None) -> Plane | 
         return None
     sample = points[:: len(points) // 512 + 1]
     centre = np.median(sample, axis=0)
-    size = 2 * np.quantile(np.linalg.norm(sample - centre, axis=1), 0.97)
+    size = 2 * np.quantile(lengths(sample - centre), 0.97)
     offsets = background - centre
-    near = offsets[np.einsum("nd,nd->n", offsets, offsets) < (_REACH * size) ** 2]
+    near = offsets.compress(lengths(offsets) < _REACH * size, axis=0)
     if len(near) < _FEWEST_SUPPORT_POINTS:
         return None
     near = near[:: len(near) // 1024 + 1]
@@ -76,25 +78,47 @@ def seen_through(
     Given the `ray_gap` at the object, so is a point between the last ray to hit it and the next.
     """
     size = max(size, ray_gap * _CELLS_PER_SIZE)
-    towards = points.mean(0) - sensor
-    axes, distance = axes_around(unit(towards)), np.linalg.norm(towards)
+    towards = centroid(points) - sensor
+    distance = np.linalg.norm(towards)
+    camera = sensor.astype(float), axes_around(towards), distance, distance * _CELLS_PER_SIZE / size
+    # One type and layout, since numba would stall to compile another.
+    points, returns = (_seen(np.require(c, float, "CW"), *camera) for c in (points, returns))
+    return _short_of(points, returns, _TOLERANCE * float(size))
 
-    def project(cloud: Array) -> tuple[Array, Array]:
-        x, y, depth = axes @ (cloud - sensor).T
-        zoom = distance * _CELLS_PER_SIZE / size / np.maximum(depth, 1e-3 * distance)
-        return np.clip(np.array([x, y]) * zoom + _CELLS_PER_SIZE, 0, 2 * _CELLS_PER_SIZE), depth
 
-    places, depths = project(returns)
-    side = 2 * _CELLS_PER_SIZE + 1
-    nearest = np.full((side, side), np.inf)
-    np.minimum.at(nearest.ravel(), places[0].astype(int) * side + places[1].astype(int), depths)
+@njit(cache=True, nogil=True, error_model="numpy")
+def _seen(points: Array, sensor: Array, axes: Array, distance: float, focal: float) -> Array:
+    """(N, 3): each point's place in a picture of the object, and its depth."""
+    seen = np.zeros(points.shape)
+    for row in range(len(points)):
+        for axis in range(3):
+            for part in range(3):
+                seen[row, axis] += axes[axis, part] * (points[row, part] - sensor[part])
+        zoom = focal / max(seen[row, 2], 1e-3 * distance)
+        for axis in range(2):
+            place = seen[row, axis] * zoom + _CELLS_PER_SIZE
+            seen[row, axis] = min(place, _LAST_CELL) if place > 0 else 0  # also for NaN
+    return seen
+
+
+@njit(cache=True, nogil=True)
+def _short_of(points: Array, returns: Array, margin: float) -> Array:
+    """Which points are nearer, by `margin`, than every return around them in the picture."""
+    nearest = np.full((_LAST_CELL + 1, _LAST_CELL + 1), np.inf)
+    for row in range(len(returns)):
+        x, y = int(returns[row, 0]), int(returns[row, 1])
+        nearest[x, y] = min(nearest[x, y], returns[row, 2])
     # The rim has gathered everything outside the picture.
-    nearest[[0, -1]] = nearest[:, [0, -1]] = -np.inf
+    nearest[::_LAST_CELL] = nearest[:, ::_LAST_CELL] = -np.inf
 
-    places, depths = project(points)
-    reached = np.full(len(points), np.inf)
-    for reach in ((-0.5, 0.5), (-1.5, -0.5, 0.5, 1.5)):  # wider, where rays are sparse
-        rows = np.flatnonzero(reached == np.inf)
-        x, y = np.clip(places[:, None, rows] + np.array(reach)[:, None], 0, side - 1).astype(int)
-        reached[rows] = nearest[x[:, None], y].min((0, 1))
-    return np.isfinite(reached) & (depths < reached - _TOLERANCE * size)
+    short = np.zeros(len(points), np.bool_)
+    for row in range(len(points)):
+        x, y, reached = int(points[row, 0] + 0.5), int(points[row, 1] + 0.5), np.inf
+        for reach in range(1, 3):  # wider, where rays are sparse
+            for near_x in range(max(x - reach, 0), min(x + reach, _LAST_CELL + 1)):
+                for near_y in range(max(y - reach, 0), min(y + reach, _LAST_CELL + 1)):
+                    reached = min(reached, nearest[near_x, near_y])
+            if reached < np.inf:
+                short[row] = points[row, 2] < reached - margin
+                break
+    return short

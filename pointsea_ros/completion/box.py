@@ -4,7 +4,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from pointsea_ros.arrays import Array
+from pointsea_ros.arrays import Array, cross
 from pointsea_ros.completion.axes import dominant_axes
 
 _POINTS_FOR_AXES = 512
@@ -45,5 +45,5 @@ def fit_box(points: Array, up: Array | None) -> Box:
     size = high - low
     order = np.argsort(-size) if up is None else [*np.argsort(-size[:2]), 2]
     x, _, z = axes[order]
-    parts = origin + (low + high) / 2 @ axes, np.stack([x, np.cross(z, x), z], 1), size[order]
+    parts = origin + (low + high) / 2 @ axes, np.column_stack([x, cross(z, x), z]), size[order]
     return Box(*(part.astype(points.dtype) for part in parts))

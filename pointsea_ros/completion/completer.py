@@ -96,11 +96,9 @@ class Completer:
 
         results: dict[int, CompletedObject] = {}
         scans: dict[int, _Scan] = {}
+        kept = max(self.config.output_points, _KEPT_POINTS)
         for index, points in enumerate(objects):
-            measured = distinct(points.astype(float))
-            measured = measured[
-                spread_sample(measured, max(self.config.output_points, _KEPT_POINTS))
-            ]
+            measured = spread_sample(distinct(points.astype(float)), kept)
             if (status := screen(measured)) is Status.COMPLETED:
                 scans[index] = _scan(measured, sensors[index], ups[index], scene, points.dtype)
             else:
@@ -150,7 +148,7 @@ def _whole(
     scan: _Scan, frame: Frame, predicted: Output, scene: Array, hopeless: float
 ) -> CompletedObject:
     guessed, dtype = frame.from_model(predicted.points), scan.dtype
-    size = frame.scale * float(np.ptp(predicted.points[::7], axis=0).max())
+    size = frame.scale * float(np.ptp(predicted.points[::7].T.copy(), axis=1).max())
     familiar = predicted.confidence.mean() >= _UNFAMILIAR_SCORE
     # The network hedges with a few far-flung points, which a planner would take for obstacles.
     impossible = familiar & (predicted.confidence < hopeless)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pointsea_ros.arrays import Array, unit
+from pointsea_ros.arrays import Array, centroid, lengths, unit
 from pointsea_ros.completion.axes import dominant_axes
 from pointsea_ros.ops.cpu import farthest_points_of, neighbours_of
 
@@ -55,33 +55,34 @@ def observe(points: Array, sensor: Array | None, up: Array | None, count: int) -
 
 def clean_sample(points: Array, count: int) -> tuple[Array, int]:
     """At most `count` even points without strays, and how many they were chosen from."""
-    sample = points[spread_sample(points, 2 * count)]
-    sample = sample[~_strays(sample)]
-    centred = (sample - sample.mean(0)).astype(np.float32)
+    sample = spread_sample(points, 2 * count)
+    sample = sample.compress(~_strays(sample), axis=0)
+    centred = (sample - centroid(sample)).astype(np.float32)
     return sample[farthest_points_of(centred, min(count, len(sample)))], len(sample)
 
 
 def spread_sample(points: Array, count: int) -> Array:
-    """Indices of at most `count` points, outermost first: a random sample that needs no seed."""
-    offsets = points - np.ones(len(points)) @ points / max(len(points), 1)
-    order = np.argsort(-np.einsum("nd,nd->n", offsets, offsets))
-    return order[np.linspace(0, len(order) - 1, min(count, len(order))).astype(int)]
+    """At most `count` points, outermost first: a random sample that needs no seed."""
+    order = np.argsort(-lengths(points - centroid(points)))
+    if len(order) > count:
+        order = order[np.linspace(0, len(order) - 1, count).astype(int)]
+    return points.take(order, axis=0)
 
 
 def _strays(points: Array) -> Array:
     """Marks lone points and far-off specks. The network learns to ignore the nearer noise."""
-    centred = (points - points.mean(0)).astype(np.float32)
+    centred = (points - centroid(points)).astype(np.float32)
     # Far specks drag the mean, so take it again without them.
-    inner = np.argsort(np.linalg.norm(centred, axis=1))[: len(points) * 4 // 5 + 1]
-    distance = np.linalg.norm(centred - centred[inner].mean(0), axis=1)
+    inner = np.argsort(lengths(centred))[: len(points) * 4 // 5 + 1]
+    distance = lengths(centred - centroid(centred.take(inner, axis=0)))
     radius = np.sort(distance)[len(points) * 9 // 10]
     second_nearest = neighbours_of(centred, centred, min(3, len(points)))[:, -1]
-    gap = np.linalg.norm(centred - centred[second_nearest], axis=1)
+    gap = lengths(centred - centred.take(second_nearest, axis=0))
     return (distance > 4 * radius) | (gap > max(5 * np.median(gap), 0.15 * radius))
 
 
 def _frame(sample: Array, sensor: Array | None, up: Array | None) -> Frame:
-    mean = sample.mean(0)
+    mean = centroid(sample)
     axes = dominant_axes(sample, up)
     along = np.sort(axes @ (sample - mean).T, axis=1)
     trimmed = len(sample) // 100

@@ -20,7 +20,7 @@ class Output(NamedTuple):
     classes: Array  # (M, classes) probabilities, of which object models have none
 
     def take(self, rows: Array) -> "Output":
-        return Output(*(field[rows] for field in self))
+        return Output(*(field.take(rows, axis=0) for field in self))
 
 
 def predict(engine: Engine, observations: Sequence[Observation]) -> list[Output]:

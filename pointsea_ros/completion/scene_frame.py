@@ -12,7 +12,7 @@ METRES_PER_UNIT = 2.5
 
 def even_sample(points: Array, count: int) -> Array:
     """At most `count` points, of which every prefix is evenly spread too."""
-    sample = points[spread_sample(points, 2 * count)].astype(float)
+    sample = spread_sample(points, 2 * count).astype(float)
     return sample[
         farthest_points_of((sample - sample.mean(0)).astype(np.float32), min(count, len(sample)))
     ]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pointsea_ros.arrays import Array, is_measured, unit
+from pointsea_ros.arrays import Array, centroid, is_measured, unit
 from pointsea_ros.completion.frame import spread_sample
 from pointsea_ros.completion.result import Status
 
@@ -28,7 +28,7 @@ def valid_points(points: ArrayLike) -> Array:
     if cloud.dtype.kind != "f":
         cloud = cloud.astype(float)
     measured = is_measured(cloud)
-    return cloud if measured.all() else cloud[measured]
+    return cloud if measured.all() else cloud.compress(measured, axis=0)
 
 
 def one_each(name: str, given: ArrayLike | None, count: int) -> list[Array | None]:
@@ -64,10 +64,10 @@ def usable_sensor(points: Array, sensor: Array | None) -> Array | None:
     if sensor is None:
         return None
     offsets = points[:: len(points) // 1024 + 1] - sensor
-    distance = np.linalg.norm(offsets.mean(0))
+    towards = centroid(offsets)
     # Nothing that a sensor sees at once reaches round behind it.
-    surrounded = (offsets @ offsets.mean(0) <= 0).mean() > 0.05
-    return None if surrounded or distance > _LONGEST_RANGE_METRES else sensor
+    surrounded = (offsets @ towards <= 0).mean() > 0.05
+    return None if surrounded or np.linalg.norm(towards) > _LONGEST_RANGE_METRES else sensor
 
 
 def screen(points: Array) -> Status:
@@ -92,9 +92,9 @@ class Slab(NamedTuple):
 
     @classmethod
     def fit(cls, points: Array) -> "Slab":
-        sample = points[spread_sample(points, 512)].astype(float)
+        sample = spread_sample(points, 512).astype(float)
         inner = sample[len(sample) // 25 :]  # the sample starts with its outermost points
-        centre = inner.mean(0)
+        centre = centroid(inner)
         axes = np.linalg.eigh((inner - centre).T @ (inner - centre))[1].T
         reach = np.sort(np.abs(axes @ (sample - centre).T))[:, len(sample) * 96 // 100]
         return cls(centre, axes, reach)

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from torch import from_numpy
 
-from pointsea_ros.arrays import Array
+from pointsea_ros.arrays import Array, lengths
 from pointsea_ros.completion.inference import Output
 from pointsea_ros.ops import neighbours
 
@@ -27,20 +27,20 @@ def merge(measured: Array, predicted: Output, impossible: Array) -> tuple[Array,
     strays = doubtful[company > 2 * usual]
     rows, partners = np.delete(rows, strays), np.delete(partners, strays)
     if not len(rows):
-        return rows, predicted.normals[partners], predicted.take(~impossible)
+        return rows, predicted.normals[partners], predicted.take(np.flatnonzero(~impossible))
 
     off_measured, _ = _gaps(predicted.points, measured[rows], 1)
     off_measured[impossible] = 0
     replaced = np.argsort(off_measured)[: len(rows)]
     stays = ~impossible
     stays[replaced[off_measured[replaced] < 2 * spacing]] = False
-    return rows, predicted.normals[partners], predicted.take(stays)
+    return rows, predicted.normals[partners], predicted.take(np.flatnonzero(stays))
 
 
 def _gaps(queries: Array, points: Array, rank: int) -> tuple[Array, Array]:
     """The distance from each query to its `rank`-th nearest point, and that point's row."""
     rows = neighbours(from_numpy(queries[None]), from_numpy(points[None]), rank).numpy()[0, :, -1]
-    return np.linalg.norm(queries - points[rows], axis=1), rows
+    return lengths(queries - points.take(rows, axis=0)), rows
 
 
 @njit(cache=True, fastmath=True, nogil=True)
@@ -49,7 +49,7 @@ def _thinned(points: Array, gap: float) -> Array:
     kept, rows, count = np.empty((3, len(points)), np.float32), np.empty(len(points), np.int64), 0
     limit = np.float32(gap * gap)
     for row in range(len(points)):
-        x, y, z = points[row]
+        x, y, z = points[row, 0], points[row, 1], points[row, 2]
         crowded = False
         for other in range(count):
             dx, dy, dz = kept[0, other] - x, kept[1, other] - y, kept[2, other] - z

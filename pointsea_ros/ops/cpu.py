@@ -15,8 +15,15 @@ Indices = NDArray[np.int64]
 _FAR = np.int32(np.iinfo(np.int32).max)
 _NOT_FOR_SALE = np.float32(1e30)
 _QUERIES_PER_TASK = 64
+_LANES, _NOWHERE = 64, np.float32(1e19)
 _BLOCK, _CELL_BITS = 256, 4
 _FEWEST_FOR_BLOCKS = 4096  # points, below which comparing every pair is quicker
+
+
+@njit(inline="always")
+def _xyz(points: Floats, row: int) -> tuple[float, float, float]:
+    """Unpacking `points[row]` would make an array, and count references to it."""
+    return points[row, 0], points[row, 1], points[row, 2]
 
 
 @njit(inline="always")
@@ -101,7 +108,7 @@ def _nearest_by_blocks(queries: Floats, points: Floats) -> Indices:
     floors, gaps = np.empty(len(rows), np.int32), np.empty(_BLOCK, np.int32)
     found = np.zeros((len(queries), 1), np.int64)
     for query in range(len(queries)):
-        x, y, z = queries[query]
+        x, y, z = _xyz(queries, query)
         for index in range(len(floors)):
             floors[index] = np.float32(_gap_to_block(bounds, index, x, y, z)).view(np.int32)
         best = _FAR
@@ -124,7 +131,7 @@ def farthest_points_of(points: Floats, count: int) -> Indices:
     gaps = np.full(len(points), _FAR)
     chosen = np.zeros(count, np.int64)
     for step in range(1, count):
-        x, y, z = points[chosen[step - 1]]
+        x, y, z = _xyz(points, chosen[step - 1])
         widest = np.int32(0)
         for index in range(len(gaps)):
             gap = min(gaps[index], _gap(columns, index, x, y, z))
@@ -139,11 +146,14 @@ def neighbours_of(queries: Floats, points: Floats, count: int) -> Indices:
     """One cloud: (Q, 3), (N, 3) -> (Q, count) indices into `points`, nearest first."""
     if count == 1 and len(points) >= _FEWEST_FOR_BLOCKS and len(queries) >= _FEWEST_FOR_BLOCKS // 8:
         return _nearest_by_blocks(queries, points)
-    columns = np.ascontiguousarray(points.T)
-    gaps = np.empty(len(points), np.int32)
+    # Padded to whole vectors: a remainder would go one point at a time, and take as long.
+    columns = np.full((3, -(-len(points) // _LANES) * _LANES), _NOWHERE)
+    for row in range(len(points)):
+        columns[0, row], columns[1, row], columns[2, row] = _xyz(points, row)
+    gaps = np.empty(columns.shape[1], np.int32)
     found = np.empty((len(queries), count), np.int64)
     for query in range(len(queries)):
-        x, y, z = queries[query]
+        x, y, z = _xyz(queries, query)
         least = _FAR
         for index in range(len(gaps)):
             gap = _gap(columns, index, x, y, z)
@@ -153,7 +163,7 @@ def neighbours_of(queries: Floats, points: Floats, count: int) -> Indices:
         for rank in range(1, count):
             gaps[found[query, rank - 1]] = _FAR
             found[query, rank] = _first(gaps, _least(gaps))
-    return found
+    return np.minimum(found, len(points) - 1)  # the padding beats points that are not finite
 
 
 @njit(cache=True, parallel=True, nogil=True)
@@ -191,7 +201,7 @@ def _auction_of(bidders: Floats, goods: Floats, prices: Floats, step: np.float32
     for newcomer in range(len(bidders)):
         bidder = newcomer
         while bidder >= 0:
-            x, y, z = bidders[bidder]
+            x, y, z = _xyz(bidders, bidder)
             for index in range(len(floors)):
                 distance = np.sqrt(_gap_to_block(bounds, index, x, y, z))
                 floors[index] = np.float32(distance + lowest[index]).view(np.int32)
