@@ -16,13 +16,13 @@ def _convolution(input_width: int, width: int, kernel: int, stride: int) -> nn.S
 class ResidualBlock(nn.Module):
     def __init__(self, input_width: int, width: int, stride: int) -> None:
         super().__init__()
-        self.first = _convolution(input_width, width, 3, stride)
+        self.first = _convolution(input_width, width, 3, stride).append(nn.ReLU())
         self.second = _convolution(width, width, 3, 1)
         keeps_shape = stride == 1 and input_width == width
         self.skip = nn.Identity() if keeps_shape else _convolution(input_width, width, 1, stride)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return (self.skip(maps) + self.second(self.first(maps).relu())).relu()
+        return (self.skip(maps) + self.second(self.first(maps))).relu()
 
 
 class ResNet(nn.Module):
@@ -32,6 +32,7 @@ class ResNet(nn.Module):
         super().__init__()
         width = config.backbone_widths[0]
         self.stem = _convolution(1, width, config.backbone_stem, config.backbone_stride)
+        self.stem.append(nn.ReLU())
         self.pool = nn.MaxPool2d(3, 2, 1) if config.backbone_pool else nn.Identity()
         self.blocks = nn.Sequential()
         for stage, next_width in enumerate(config.backbone_widths):
@@ -42,7 +43,7 @@ class ResNet(nn.Module):
         self.width = width
 
     def forward(self, depth: Tensor) -> Tensor:
-        maps = self.stem(depth[:, None]).relu().contiguous(memory_format=torch.channels_last)
+        maps = self.stem(depth[:, None]).contiguous(memory_format=torch.channels_last)
         return self.blocks(self.pool(maps)).flatten(2).mT
 
 

@@ -1,20 +1,16 @@
 """Runs a trained network as fast as its device can."""
 
 import logging
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import fuse_conv_bn_eval, fuse_linear_bn_eval
 
-from pointsea_ros.models.backbones import TimmBackbone
 from pointsea_ros.models.devices import has_bfloat16
 from pointsea_ros.models.networks import Network
+from pointsea_ros.models.streamline import streamline
 
 # The largest batch: 64 objects of the default model on a GPU, and 8 on a CPU.
 _INPUT_POINTS_AT_ONCE = {"cuda": 32768, "cpu": 4096}
-_USUAL_ROWS = 512
-_FUSED_ACTIVATIONS: dict[type, str] = {nn.GELU: "gelu", nn.ReLU: "relu"}
 
 
 class Engine:
@@ -27,9 +23,8 @@ class Engine:
     def __init__(self, network: Network, device: torch.device, bfloat16: bool = True) -> None:
         self.config, self.device = network.config, device
         self._bfloat16 = bfloat16 and has_bfloat16(device)
-        self._network = _prepared(network, self._bfloat16).to(device)
-        if self._bfloat16 and device.type == "cpu":
-            _pack_linears(self._network)
+        self._network = network
+        streamline(network, device, self._bfloat16)
         self.batch_size = _power_of_two(
             _INPUT_POINTS_AT_ONCE[device.type] // self.config.input_points
         )
@@ -100,45 +95,3 @@ class Engine:
 
 def _power_of_two(most: int) -> int:
     return 1 << max(most.bit_length() - 1, 0)
-
-
-def _prepared(network: Network, bfloat16: bool) -> Network:
-    """Batch norms folded into the layers before them, and weights cast once, not on every call."""
-    network.eval().requires_grad_(False)
-    for layers in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
-        for index, (layer, norm) in enumerate(pairwise(list(layers))):
-            if isinstance(layer, nn.Conv2d) and type(norm) is nn.BatchNorm2d:
-                layers[index], layers[index + 1] = fuse_conv_bn_eval(layer, norm), nn.Identity()
-            elif isinstance(layer, nn.Linear) and type(norm) is nn.BatchNorm1d:
-                layers[index], layers[index + 1] = fuse_linear_bn_eval(layer, norm), nn.Identity()
-    for module in network.modules():
-        if bfloat16 and isinstance(module, nn.Linear | nn.Conv2d):
-            module.bfloat16()
-        if isinstance(module, nn.Conv2d):
-            module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
-    return network
-
-
-class _PackedLinear(nn.Module):
-    """A bfloat16 layer whose weights are laid out for oneDNN once, not on every call."""
-
-    def __init__(self, linear: nn.Linear, activation: str = "none") -> None:
-        super().__init__()
-        weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.data, _USUAL_ROWS)
-        bias = linear.bias if linear.bias is None else linear.bias.data
-        self._arguments: tuple[object, ...] = weight, bias, activation, [], "none"
-
-    def forward(self, features: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise.default(features.bfloat16(), *self._arguments)
-
-
-def _pack_linears(network: nn.Module) -> None:
-    if isinstance(network, nn.Sequential):
-        for index, (layer, after) in enumerate(pairwise(list(network))):
-            if type(layer) is nn.Linear and (fused := _FUSED_ACTIVATIONS.get(type(after))):
-                network[index], network[index + 1] = _PackedLinear(layer, fused), nn.Identity()
-    for name, child in network.named_children():
-        if type(child) is nn.Linear:
-            network.register_module(name, _PackedLinear(child))
-        elif not isinstance(child, TimmBackbone):  # whose layers may read each other's weights
-            _pack_linears(child)

@@ -1,5 +1,6 @@
 """Layers that SVFNet and the SDGs share. Features are (batch, points, channels)."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
@@ -60,6 +61,15 @@ class Attention(nn.Module):
         self.output = nn.Linear(width, width)
         self.feedforward_norm = nn.LayerNorm(width)
         self.feedforward = mlp(width, config.feedforward_width, width)
+        self.joined: nn.Module | None = None
+
+    def join_projections(self) -> None:
+        """For inference: self-attention gets its queries, keys and values from one product."""
+        parts = self.query, self.key, self.value
+        self.joined = nn.Linear(self.query.in_features, 3 * self.query.out_features, device="meta")
+        for name in ("weight", "bias"):
+            values = torch.cat([part.get_parameter(name) for part in parts])
+            self.joined.register_parameter(name, nn.Parameter(values, requires_grad=False))
 
     def forward(
         self, features: Tensor, memory: Tensor | None = None, position: Tensor | None = None
@@ -68,41 +78,51 @@ class Attention(nn.Module):
         features = self.project(features)
         normed = self.attention_norm(features)
         source = normed if memory is None else self.attention_norm(self.project(memory))
-        if position is None:
-            query, key = self.query(normed), self.key(source)
-        elif self.normed_residuals:
-            placed = normed + position.to(normed.dtype).contiguous()
-            query, key = self.query(placed), self.key(placed)
-        else:
-            query, key = self.query(normed), self.key(source)
-            query, key = query + position.to(query.dtype), key + position.to(key.dtype)
-        attended = self.output(self._attend(query, key, self.value(source)))
-        features = (normed if self.normed_residuals else features) + attended
-        normed = self.feedforward_norm(features)
-        return (normed if self.normed_residuals else features) + self.feedforward(normed)
-
-    def _attend(self, *projections: Tensor) -> Tensor:
-        query, key, value = (p.unflatten(2, (self.heads, -1)).transpose(1, 2) for p in projections)
+        query, key, value = self._heads(normed, source, position)
         if query.is_cpu and (self.training or query.dtype == torch.bfloat16):
             mixed = _attention_in_blocks(query, key, value)
         else:
             mixed = functional.scaled_dot_product_attention(query, key, value)
-        return mixed.transpose(1, 2).flatten(2)
+        attended = self.output(mixed.transpose(1, 2).flatten(2))
+        features = (normed if self.normed_residuals else features) + attended
+        normed = self.feedforward_norm(features)
+        return (normed if self.normed_residuals else features) + self.feedforward(normed)
+
+    def _heads(self, normed: Tensor, source: Tensor, position: Tensor | None) -> Sequence[Tensor]:
+        """Queries, keys and values, each (B, heads, N, C / heads)."""
+        if position is not None and self.normed_residuals:
+            placed = normed + position.to(normed.dtype).contiguous()
+            query, key = self.query(placed), self.key(placed)
+        elif self.joined and source is normed:
+            joined = self.joined(normed).view(*normed.shape[:2], 3, self.heads, -1)
+            if position is not None:
+                joined[:, :, :2].add_(position.to(joined.dtype).unflatten(-1, (1, self.heads, -1)))
+            return joined.permute(2, 0, 3, 1, 4).contiguous().unbind()
+        else:
+            query, key = self.query(normed), self.key(source)
+            if position is not None:
+                query, key = query + position.to(query.dtype), key + position.to(key.dtype)
+        parts = query, key, self.value(source)
+        return [part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in parts]
 
 
 def _attention_in_blocks(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """On a CPU the fused kernel is the slower one: backwards, and in bfloat16 without AMX."""
     shape, length = query.shape, key.shape[2]
-    scaled = query * shape[-1] ** -0.5
-    query, key, value = (x.contiguous().flatten(0, 1) for x in (scaled, key, value))
+    query, key, value = (x.contiguous().flatten(0, 1) for x in (query, key, value))
     rows = max(_SCORES_AT_ONCE // 2 // length, 1)
     heads = max(_SCORES_AT_ONCE // (min(rows, shape[2]) * length), 1)
     if len(query) <= heads and shape[2] <= rows:
-        return ((query @ key.mT).softmax(-1) @ value).view(shape)
+        return _attention(query, key, value).view(shape)
     blocks = [
-        torch.cat([(some @ keys.mT).softmax(-1) @ values for some in queries.split(rows, 1)], 1)
+        torch.cat([_attention(some, keys, values) for some in queries.split(rows, 1)], 1)
         for queries, keys, values in zip(
             *(x.split(heads) for x in (query, key, value)), strict=True
         )
     ]
     return torch.cat(blocks).view(shape)
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    scores = torch.baddbmm(query.new_empty(()), query, key.mT, beta=0, alpha=key.shape[2] ** -0.5)
+    return scores.softmax(-1).bmm(value)

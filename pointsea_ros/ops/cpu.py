@@ -15,7 +15,7 @@ Indices = NDArray[np.int64]
 _FAR = np.int32(np.iinfo(np.int32).max)
 _NOT_FOR_SALE = np.float32(1e30)
 _QUERIES_PER_TASK = 64
-_LANES, _NOWHERE = 64, np.float32(1e19)
+_LANES, _NOWHERE = 64, np.float32(1e17)
 _BLOCK, _CELL_BITS = 256, 4
 _FEWEST_FOR_BLOCKS = 4096  # points, below which comparing every pair is quicker
 
@@ -143,27 +143,37 @@ def farthest_points_of(points: Floats, count: int) -> Indices:
 
 @njit(cache=True, fastmath=True, nogil=True)
 def neighbours_of(queries: Floats, points: Floats, count: int) -> Indices:
-    """One cloud: (Q, 3), (N, 3) -> (Q, count) indices into `points`, nearest first."""
-    if count == 1 and len(points) >= _FEWEST_FOR_BLOCKS and len(queries) >= _FEWEST_FOR_BLOCKS // 8:
+    """One cloud: (Q, C), (N, C) -> (Q, count) indices into `points`, nearest first."""
+    length, channels = points.shape
+    if count == 1 and channels == 3 and min(length, 8 * len(queries)) >= _FEWEST_FOR_BLOCKS:
         return _nearest_by_blocks(queries, points)
     # Padded to whole vectors: a remainder would go one point at a time, and take as long.
-    columns = np.full((3, -(-len(points) // _LANES) * _LANES), _NOWHERE)
-    for row in range(len(points)):
-        columns[0, row], columns[1, row], columns[2, row] = _xyz(points, row)
+    columns = np.full((channels, -(-length // _LANES) * _LANES), _NOWHERE)
+    for channel in range(channels):
+        for row in range(length):
+            columns[channel, row] = points[row, channel]
     gaps = np.empty(columns.shape[1], np.int32)
+    sums = gaps.view(np.float32)
     found = np.empty((len(queries), count), np.int64)
     for query in range(len(queries)):
-        x, y, z = _xyz(queries, query)
         least = _FAR
-        for index in range(len(gaps)):
-            gap = _gap(columns, index, x, y, z)
-            gaps[index] = gap
-            least = min(least, gap)
+        if channels == 3:
+            x, y, z = _xyz(queries, query)
+            for index in range(len(gaps)):
+                gaps[index] = gap = _gap(columns, index, x, y, z)
+                least = min(least, gap)
+        else:
+            sums[:] = 0
+            for channel in range(channels):
+                value = queries[query, channel]
+                for index in range(len(sums)):
+                    sums[index] += (columns[channel, index] - value) ** 2
+            least = _least(gaps)
         found[query, 0] = _first(gaps, least)
         for rank in range(1, count):
             gaps[found[query, rank - 1]] = _FAR
             found[query, rank] = _first(gaps, _least(gaps))
-    return np.minimum(found, len(points) - 1)  # the padding beats points that are not finite
+    return np.minimum(found, length - 1)  # the padding beats points that are not finite
 
 
 @njit(cache=True, parallel=True, nogil=True)

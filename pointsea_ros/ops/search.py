@@ -29,8 +29,6 @@ def neighbours(queries: Tensor, points: Tensor, count: int) -> Tensor:
     queries, points = _bare(queries), _bare(points)
     if not points.is_cpu:
         return _gpu.run("neighbours", queries, points, count)
-    if points.shape[-1] != 3:
-        return plain.neighbours(queries, points, count)
     found = cpu.neighbours(queries.numpy(), points.numpy(), count, _share_torch_threads())
     return torch.from_numpy(found)
 
