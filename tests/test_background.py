@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from geometry import chamfer
 
 from pointsea_ros.completion.background import find_support, seen_through
@@ -15,6 +16,14 @@ def test_only_space_that_rays_crossed_is_free():
     beside_behind_beyond_unlit = np.array([[0.1, 0, 1], [0, 0, 1], [0.2, 0, 2.1], [-0.3, 0, 1]])
     free = seen_through(beside_behind_beyond_unlit, returns, np.zeros(3), size=0.5)
     assert free.tolist() == [True, False, False, False]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_absurd_returns_and_any_float_type_change_nothing():
+    points = np.array([[0.1, 0, 1], [-0.1, 0, 2.5]], np.float32)
+    absurd = [[1e308, -1e308, 1e308], [0, 1e300, -1e300], [np.nan] * 3]
+    returns = np.asfortranarray(np.vstack([wall(2, 0.4), absurd]))
+    assert seen_through(points, returns, np.zeros(3, int), size=0.5).tolist() == [True, False]
 
 
 def test_the_table_gives_up_and_a_floor_for_the_prediction(completer, scene, carton):

@@ -13,12 +13,14 @@ from pointsea_ros.models import (
     build,
     choose_device,
     describe,
+    has_bfloat16,
     load,
     store,
 )
 from pointsea_ros.models.layers import _attention_in_blocks
 from pointsea_ros.models.sdg import PathSelection, incompleteness_embedding
 from pointsea_ros.models.storage import find
+from pointsea_ros.models.streamline import streamline
 from pointsea_ros.ops import chamfer
 
 SDG_SIZES = "sdg_widths", "sdg_heads", "offset_widths"
@@ -146,6 +148,27 @@ def test_the_engine_computes_what_the_network_does():
     table = Engine(load("default"), torch.device("cpu"), bfloat16=False).run(points, context)
     expected = torch.cat([stages[-1], normals, logits.sigmoid()[..., None]], -1)
     torch.testing.assert_close(table, expected, atol=2e-3, rtol=0)
+
+
+@pytest.mark.skipif(not has_bfloat16(torch.device("cpu")), reason="the CPU has no bfloat16")
+@pytest.mark.parametrize("batch", [1, 4])
+def test_packed_layers_compute_what_plain_ones_do(batch):
+    plain, packed = load("default"), load("default")
+    streamline(packed, torch.device("cpu"), bfloat16=True)
+    points, order = torch.rand(batch, 512, 3), torch.arange(128).expand(batch, -1)
+    tokens, position = torch.randn(2, batch, 128, 192)
+    for part, inputs in {
+        "svfnet.view_encoder": [torch.rand(3 * batch, 32, 32)],
+        "svfnet.point_encoder": [points, order],
+        "local_encoder.layers.0": [points[:, :128], points],
+        "sdgs.0.structure.attention": [tokens, None, position],
+        "sdgs.0.alignment.attention": [tokens, position],
+    }.items():
+        with torch.inference_mode():
+            expected = plain.get_submodule(part)(*inputs)
+            with torch.autocast("cpu"):
+                found = packed.get_submodule(part)(*inputs)
+        assert (found - expected).norm() < 0.02 * expected.norm(), part
 
 
 @pytest.mark.parametrize("shape", [(1, 2, 40, 8), (2, 3, 1500, 8)])

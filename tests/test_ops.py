@@ -7,6 +7,7 @@ from scipy.spatial import cKDTree
 
 from pointsea_ros import ops
 from pointsea_ros.ops import plain
+from pointsea_ros.ops.softmax import softmax
 
 
 def clouds(*shape, seed=0):
@@ -47,6 +48,20 @@ def test_the_nearest_is_found_in_large_clouds_of_any_shape(scale):
     asked, points = 3 * clouds(1, 1200, 3) - 1, clouds(1, 4500, 3, seed=1) * torch.tensor(scale)
     expected = cKDTree(points[0]).query(asked[0])[0]
     np.testing.assert_allclose(ops.nearest(asked, points)[0][0], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("value", [torch.nan, torch.inf, 1e30])
+def test_neighbours_stay_within_the_cloud_whatever_it_holds(value):
+    found = ops.neighbours(clouds(1, 4, 3), torch.full((1, 5, 3), value), 3)
+    assert 0 <= found.min() <= found.max() < 5
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 5, 3), (70, 301)])
+@pytest.mark.parametrize(("spread", "offset"), [(0, 0), (8, -4), (8, -300), (1e4, 0)])
+def test_softmax_kernel_matches_its_twin(shape, spread, offset):
+    scores = (spread * clouds(*shape) + offset).bfloat16()
+    expected = scores.float().softmax(-1)
+    torch.testing.assert_close(softmax(scores).float(), expected, rtol=0.005, atol=1e-20)
 
 
 def test_too_many_neighbours_is_an_error():

@@ -79,17 +79,19 @@ def seen_through(
     """
     size = max(size, ray_gap * _CELLS_PER_SIZE)
     towards = centroid(points) - sensor
-    distance = np.linalg.norm(towards)
-    camera = sensor.astype(float), axes_around(towards), distance, distance * _CELLS_PER_SIZE / size
-    # One type and layout, since numba would stall to compile another.
-    points, returns = (_seen(np.require(c, float, "CW"), *camera) for c in (points, returns))
-    return _short_of(points, returns, _TOLERANCE * float(size))
+    axes, distance = axes_around(towards), float(np.linalg.norm(towards))
+
+    def seen(cloud: Array) -> Array:
+        cloud = np.require(cloud, float, ["C", "W"])  # numba would stall to compile another type
+        return _seen(cloud, sensor.astype(float), axes, distance, float(size))
+
+    return _short_of(seen(points), seen(returns), _TOLERANCE * float(size))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _seen(points: Array, sensor: Array, axes: Array, distance: float, focal: float) -> Array:
+def _seen(points: Array, sensor: Array, axes: Array, distance: float, size: float) -> Array:
     """(N, 3): each point's place in a picture of the object, and its depth."""
-    seen = np.zeros(points.shape)
+    seen, focal = np.zeros(points.shape), distance * _CELLS_PER_SIZE / size
     for row in range(len(points)):
         for axis in range(3):
             for part in range(3):

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pointsea_ros.models.config import PointSeaConfig
+from pointsea_ros.ops.softmax import softmax
 
 _SCORES_AT_ONCE = 1 << 21  # few enough to stay in a processor's cache
 
@@ -125,4 +126,4 @@ def _attention_in_blocks(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
 
 def _attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     scores = torch.baddbmm(query.new_empty(()), query, key.mT, beta=0, alpha=key.shape[2] ** -0.5)
-    return scores.softmax(-1).bmm(value)
+    return softmax(scores).bmm(value)

@@ -18,7 +18,7 @@ def farthest_points(points: Tensor, count: int) -> Tensor:
     points = _bare(points)
     if not points.is_cpu:
         return _gpu.run("farthest_points", points, count)
-    _share_torch_threads()
+    share_torch_threads()
     return torch.from_numpy(cpu.farthest_points(points.numpy(), count))
 
 
@@ -29,7 +29,7 @@ def neighbours(queries: Tensor, points: Tensor, count: int) -> Tensor:
     queries, points = _bare(queries), _bare(points)
     if not points.is_cpu:
         return _gpu.run("neighbours", queries, points, count)
-    found = cpu.neighbours(queries.numpy(), points.numpy(), count, _share_torch_threads())
+    found = cpu.neighbours(queries.numpy(), points.numpy(), count, share_torch_threads())
     return torch.from_numpy(found)
 
 
@@ -38,7 +38,7 @@ def auction(bidders: Tensor, goods: Tensor, prices: Tensor, steps: Tensor) -> tu
     tensors = [_bare(tensor) for tensor in (bidders, goods, prices, steps)]
     if not goods.is_cpu:
         return _gpu.run("auction", *tensors)
-    _share_torch_threads()
+    share_torch_threads()
     owners, raised = cpu.auction(*(tensor.numpy() for tensor in tensors))
     return torch.from_numpy(owners), torch.from_numpy(raised)
 
@@ -62,7 +62,7 @@ def _bare(tensor: Tensor) -> Tensor:
     return tensor.detach().float().contiguous()
 
 
-def _share_torch_threads() -> int:
+def share_torch_threads() -> int:
     wanted = torch.get_num_threads()
     threads = min(wanted, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     numba.set_num_threads(threads)
