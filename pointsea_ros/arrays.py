@@ -9,12 +9,12 @@ Array = NDArray[Any]
 
 
 def centroid(points: Array) -> Array:
-    """`points.mean(0)`, which is many times slower on so few columns."""
-    return np.ones(len(points), points.dtype) @ points / max(len(points), 1)
+    """`points.mean(0)` is many times slower, and a product wakes BLAS threads to fight torch's."""
+    return np.array([column.sum() for column in points.T]) / max(len(points), 1)
 
 
 def lengths(vectors: Array) -> Array:
-    """(..., C) -> (...). Likewise quicker than `np.linalg.norm`."""
+    """(..., C) -> (...), many times quicker than `np.linalg.norm` on so few columns."""
     return np.sqrt(np.einsum("...c,...c->...", vectors, vectors))
 
 

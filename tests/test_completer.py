@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from geometry import chamfer, gaps
@@ -139,3 +142,31 @@ def test_degenerate_clouds_give_finite_results(completer, seed):
 def test_bad_arguments_are_named(completer, arguments, message):
     with pytest.raises(ValueError, match=message):
         completer.complete(**{"points": np.ones((5, 3))} | arguments)
+
+
+AFTER_WARM_UP = """
+import gc, itertools, numba, numpy as np
+from pointsea_ros.completion import Completer
+from pointsea_ros.training.tabletop import table_scene
+
+completer, scene = Completer(device="cpu"), table_scene(seed=3, width=320, height=240)
+completer.warm_up()
+kernels = [k for k in gc.get_objects() if type(k) is numba.core.registry.CPUDispatcher]
+compiled = [kernel.signatures for kernel in kernels]
+
+carton, table = scene.points[scene.instances == 1], scene.points[scene.instances == 0]
+clouds = [carton[:: len(carton) // count][:count] for count in (1, 2, 16, 17, 600)]
+ups = None, scene.camera_pose[2, :3], scene.camera_pose.astype("f4")[2, :3], (0, -1, 0)
+for kind, layout, up in itertools.product(("f2", "f4", ">f8"), "CF", ups):
+    given = [cloud.astype(kind, layout) for cloud in (table, *clouds, carton[:0], carton)]
+    for cloud in given:
+        cloud.flags.writeable = layout == "C"
+    completer.complete_many(given[1:], up=up, background=given[0])
+print([kernel for kernel, before in zip(kernels, compiled) if kernel.signatures != before])
+"""
+
+
+def test_no_input_waits_for_the_compiler_after_warming_up():
+    """In a new process, since the other tests have compiled whatever they needed."""
+    run = subprocess.run([sys.executable, "-c", AFTER_WARM_UP], capture_output=True, text=True)
+    assert run.stdout == "[]\n", run.stderr

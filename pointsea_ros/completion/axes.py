@@ -17,7 +17,7 @@ _NUDGES = np.array([(x, y, 0) for x in (-1, 0, 1) for y in (-1, 0, 1)])
 
 def dominant_axes(points: Array, up: Array | None) -> Array:
     """(N, 3) -> (3, 3) orthonormal rows. The last is `up`, or the main face's normal."""
-    points = points - centroid(points)
+    points = np.subtract(points, centroid(points), dtype=float, order="C")  # as numba compiled it
     points /= lengths(points).max() or 1
     normal = _main_normal(points) if up is None else up
     level = axes_around(normal)[:2]

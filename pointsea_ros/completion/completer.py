@@ -98,7 +98,7 @@ class Completer:
         scans: dict[int, _Scan] = {}
         kept = max(self.config.output_points, _KEPT_POINTS)
         for index, points in enumerate(objects):
-            measured = spread_sample(distinct(points.astype(float)), kept)
+            measured = spread_sample(distinct(points.astype(float, order="F")), kept)
             if (status := screen(measured)) is Status.COMPLETED:
                 scans[index] = _scan(measured, sensors[index], ups[index], scene, points.dtype)
             else:

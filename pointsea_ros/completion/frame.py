@@ -66,7 +66,7 @@ def spread_sample(points: Array, count: int) -> Array:
     order = np.argsort(-lengths(points - centroid(points)))
     if len(order) > count:
         order = order[np.linspace(0, len(order) - 1, count).astype(int)]
-    return points.take(order, axis=0)
+    return points[order]
 
 
 def _strays(points: Array) -> Array:

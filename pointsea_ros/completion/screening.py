@@ -53,7 +53,7 @@ def direction(up: Array) -> Array:
 
 def distinct(points: Array) -> Array:
     """Without the repeats that loaders pad with. Points that share a projection are repeats."""
-    keys = (points - points[:1]) @ np.array([1.0, np.pi, np.e**0.5])
+    keys = np.einsum("nd,d->n", points - points[:1], [1.0, np.pi, np.e**0.5])  # without BLAS
     if np.diff(np.sort(keys)).all():
         return points
     return points[np.unique(keys, return_index=True)[1]]

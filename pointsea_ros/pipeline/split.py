@@ -106,7 +106,8 @@ class Splitter:
 
 
 def _take(cloud: Cloud, rows: Array) -> Array:
-    return cloud.points.T.take(rows, axis=1).T  # a cloud's points are column-major
+    """Column by column: `take` would first copy a whole cloud that is laid out the other way."""
+    return np.array([column[rows] for column in cloud.points.T]).T
 
 
 def _whole_numbers(cloud: Cloud, name: str, rows: Array) -> Array:
