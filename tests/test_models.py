@@ -1,5 +1,6 @@
 import json
 from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import replace
 
 import pytest
@@ -102,6 +103,8 @@ def test_each_ablation_changes_the_network_and_leaves_nothing_idle(change):
     ablated.load_state_dict(shared, strict=False)
     assert ablated(partial)[-1].shape == (1, 4096, 3)
     assert not torch.allclose(ablated(partial)[-1], whole(partial)[-1])
+    engine = Engine(deepcopy(ablated), torch.device("cpu"))
+    assert chamfer(engine.run(partial, torch.zeros(1, 8))[..., :3], ablated(partial)[-1]) < 0.02
     assert unused_parameters(ablated, 512) == []
 
 
@@ -137,7 +140,8 @@ def test_no_network_waits_for_its_device(preset, monkeypatch):
     monkeypatch.setattr("torch.autocast", lambda *_, **__: nullcontext())  # meta has none
     config = PRESETS[preset]
     with torch.device("meta"):
-        stages = build(config).eval()(torch.empty(2, config.input_points, 3))
+        streamline(network := build(config), torch.device("meta"), bfloat16=False)
+        stages = network(torch.empty(2, config.input_points, 3))
     assert stages[-1].shape == (2, config.output_points, 3)
 
 
