@@ -148,7 +148,7 @@ def _whole(
     scan: _Scan, frame: Frame, predicted: Output, scene: Array, hopeless: float
 ) -> CompletedObject:
     guessed, dtype = frame.from_model(predicted.points), scan.dtype
-    size = frame.scale * float(np.ptp(predicted.points[::7].T.copy(), axis=1).max())
+    size = frame.scale * float(np.ptp(predicted.points[::7], axis=0).max())
     familiar = predicted.confidence.mean() >= _UNFAMILIAR_SCORE
     # The network hedges with a few far-flung points, which a planner would take for obstacles.
     impossible = familiar & (predicted.confidence < hopeless)

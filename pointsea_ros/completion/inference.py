@@ -19,8 +19,8 @@ class Output(NamedTuple):
     confidence: Array  # (M,)
     classes: Array  # (M, classes) probabilities, of which object models have none
 
-    def take(self, rows: Array) -> "Output":
-        return Output(*(field.take(rows, axis=0) for field in self))
+    def where(self, kept: Array) -> "Output":
+        return Output(*(field.compress(kept, axis=0) for field in self))
 
 
 def predict(engine: Engine, observations: Sequence[Observation]) -> list[Output]:

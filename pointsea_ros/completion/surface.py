@@ -7,6 +7,7 @@ from torch import from_numpy
 from pointsea_ros.arrays import Array, lengths
 from pointsea_ros.completion.inference import Output
 from pointsea_ros.ops import neighbours
+from pointsea_ros.ops.cpu import xyz
 
 
 def merge(measured: Array, predicted: Output, impossible: Array) -> tuple[Array, Array, Output]:
@@ -27,14 +28,14 @@ def merge(measured: Array, predicted: Output, impossible: Array) -> tuple[Array,
     strays = doubtful[company > 2 * usual]
     rows, partners = np.delete(rows, strays), np.delete(partners, strays)
     if not len(rows):
-        return rows, predicted.normals[partners], predicted.take(np.flatnonzero(~impossible))
+        return rows, predicted.normals[partners], predicted.where(~impossible)
 
     off_measured, _ = _gaps(predicted.points, measured[rows], 1)
     off_measured[impossible] = 0
     replaced = np.argsort(off_measured)[: len(rows)]
     stays = ~impossible
     stays[replaced[off_measured[replaced] < 2 * spacing]] = False
-    return rows, predicted.normals[partners], predicted.take(np.flatnonzero(stays))
+    return rows, predicted.normals[partners], predicted.where(stays)
 
 
 def _gaps(queries: Array, points: Array, rank: int) -> tuple[Array, Array]:
@@ -49,7 +50,7 @@ def _thinned(points: Array, gap: float) -> Array:
     kept, rows, count = np.empty((3, len(points)), np.float32), np.empty(len(points), np.int64), 0
     limit = np.float32(gap * gap)
     for row in range(len(points)):
-        x, y, z = points[row, 0], points[row, 1], points[row, 2]
+        x, y, z = xyz(points, row)
         crowded = False
         for other in range(count):
             dx, dy, dz = kept[0, other] - x, kept[1, other] - y, kept[2, other] - z

@@ -21,7 +21,7 @@ _FEWEST_FOR_BLOCKS = 4096  # points, below which comparing every pair is quicker
 
 
 @njit(inline="always")
-def _xyz(points: Floats, row: int) -> tuple[float, float, float]:
+def xyz(points: Floats, row: int) -> tuple[float, float, float]:
     """Unpacking `points[row]` would make an array, and count references to it."""
     return points[row, 0], points[row, 1], points[row, 2]
 
@@ -108,7 +108,7 @@ def _nearest_by_blocks(queries: Floats, points: Floats) -> Indices:
     floors, gaps = np.empty(len(rows), np.int32), np.empty(_BLOCK, np.int32)
     found = np.zeros((len(queries), 1), np.int64)
     for query in range(len(queries)):
-        x, y, z = _xyz(queries, query)
+        x, y, z = xyz(queries, query)
         for index in range(len(floors)):
             floors[index] = np.float32(_gap_to_block(bounds, index, x, y, z)).view(np.int32)
         best = _FAR
@@ -131,7 +131,7 @@ def farthest_points_of(points: Floats, count: int) -> Indices:
     gaps = np.full(len(points), _FAR)
     chosen = np.zeros(count, np.int64)
     for step in range(1, count):
-        x, y, z = _xyz(points, chosen[step - 1])
+        x, y, z = xyz(points, chosen[step - 1])
         widest = np.int32(0)
         for index in range(len(gaps)):
             gap = min(gaps[index], _gap(columns, index, x, y, z))
@@ -158,7 +158,7 @@ def neighbours_of(queries: Floats, points: Floats, count: int) -> Indices:
     for query in range(len(queries)):
         least = _FAR
         if channels == 3:
-            x, y, z = _xyz(queries, query)
+            x, y, z = xyz(queries, query)
             for index in range(len(gaps)):
                 gaps[index] = gap = _gap(columns, index, x, y, z)
                 least = min(least, gap)
@@ -211,7 +211,7 @@ def _auction_of(bidders: Floats, goods: Floats, prices: Floats, step: np.float32
     for newcomer in range(len(bidders)):
         bidder = newcomer
         while bidder >= 0:
-            x, y, z = _xyz(bidders, bidder)
+            x, y, z = xyz(bidders, bidder)
             for index in range(len(floors)):
                 distance = np.sqrt(_gap_to_block(bounds, index, x, y, z))
                 floors[index] = np.float32(distance + lowest[index]).view(np.int32)
